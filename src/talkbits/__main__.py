@@ -1,0 +1,3 @@
+from talkbits.cli.main import main
+
+main()

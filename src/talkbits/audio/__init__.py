@@ -1,0 +1,1 @@
+"""Samples to frames: decoding, energy and pitch. Knows no word."""

@@ -1,0 +1,1 @@
+"""Whole jobs: read a corpus, run the studies, write the folder of results."""

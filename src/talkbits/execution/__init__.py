@@ -1,0 +1,1 @@
+"""The cache, and running per-recording work here or on a cluster."""

@@ -1,0 +1,1 @@
+"""Mixed models, smooths and comparisons. Knows no linguistics."""

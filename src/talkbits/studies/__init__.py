@@ -1,0 +1,1 @@
+"""The duration study, the anomaly study and the two papers' recipes."""
