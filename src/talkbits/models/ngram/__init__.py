@@ -1,0 +1,1 @@
+"""Interpolated modified Kneser-Ney n-grams (Chen and Goodman 1998)."""

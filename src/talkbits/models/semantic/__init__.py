@@ -1,0 +1,1 @@
+"""Semantic surprisal: an n-gram reweighted by the sentence so far (Sayeed, Fischer and Demberg 2015)."""
