@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
@@ -76,8 +76,14 @@ def showing_progress() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
-    """Yield the items, advancing a progress bar."""
+def track(
+    items: Iterable[Item],
+    description: str,
+    total: int | None = None,
+    *,
+    weight: Callable[[Item], int] = lambda _: 1,
+) -> Iterator[Item]:
+    """Yield the items, advancing a progress bar by each one's weight."""
     if not _displays:
         yield from items
         return
@@ -88,8 +94,8 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
     try:
         for item in items:
             yield item
-            done += 1
-            display.advance(task)
+            done += weight(item)
+            display.update(task, completed=done)
     finally:
         display.remove_task(task)
         # Results go to stdout between steps, and must not be drawn over.

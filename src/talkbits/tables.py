@@ -8,13 +8,20 @@ import polars as pl
 from talkbits.errors import TalkbitsError
 
 
+def is_frame(value: Any) -> bool:
+    """Whether this is a Polars or pandas data frame."""
+    return type(value).__module__.partition(".")[0] in ("polars", "pandas") and hasattr(
+        type(value), "columns"
+    )
+
+
 def as_frame(table: Any) -> pl.DataFrame:
     """A Polars frame from a Polars or pandas one. Pandas' missing values become nulls."""
     if isinstance(table, pl.DataFrame):
         return table
     if isinstance(table, pl.LazyFrame):
         return table.collect()
-    if type(table).__module__.partition(".")[0] == "pandas" and hasattr(table, "columns"):
+    if is_frame(table):
         # Column by column, since `pl.from_pandas` needs pyarrow for text.
         return pl.DataFrame([_from_pandas(str(name), column) for name, column in table.items()])
     raise TalkbitsError(f"Expected a Polars or pandas data frame, not {type(table).__name__}.")

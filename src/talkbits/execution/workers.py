@@ -4,6 +4,7 @@ Local workers are threads, so a task should spend its time in compiled code that
 """
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -28,6 +29,7 @@ class _Resources:
 
 # A plain stack and not a context variable, because worker threads must see it too.
 _resources = [_Resources()]
+_on_cluster_worker = threading.local()
 
 
 @contextmanager
@@ -45,7 +47,7 @@ def running_on(
 
 
 def cache_is_on() -> bool:
-    return _resources[-1].cache
+    return bool(getattr(_on_cluster_worker, "cache", _resources[-1].cache))
 
 
 def local_jobs() -> int:
@@ -85,7 +87,7 @@ def map_on_workers(
     boxed = client.submit(_unchanged, _Box(shared), pure=False)
     slots = max(sum(client.nthreads().values()), local_jobs())
     yield from _in_order(
-        lambda item: client.submit(_run, task, boxed, _Box(item), pure=False), items, 4 * slots
+        lambda item: client.submit(_run, task, boxed, _Box(item), cache_is_on(), pure=False), items, 4 * slots
     )
 
 
@@ -110,7 +112,8 @@ def _unchanged(box: _Box) -> _Box:
     return box
 
 
-def _run(task: Callable[[Any, Any], Result], shared: _Box, item: _Box) -> Result:
+def _run(task: Callable[[Any, Any], Result], shared: _Box, item: _Box, cache: bool) -> Result:
+    _on_cluster_worker.cache = cache
     return task(shared.value, item.value)
 
 

@@ -41,6 +41,10 @@ class Model(ABC):
     def score_rows(self, words: pl.DataFrame, options: ScoreOptions) -> pl.DataFrame:
         """A row for each row of `words`, which are whole recordings, with `columns` as the column names."""
 
+    def remarks(self, words: pl.DataFrame, scores: pl.DataFrame) -> dict[str, int]:
+        """Counts to tell the user, each under a phrase that follows the number. They are summed over pieces."""
+        return {}
+
     @abstractmethod
     def describe(self) -> dict[str, Any]:
         """The settings that a report should record, as JSON data."""

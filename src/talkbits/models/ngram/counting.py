@@ -44,10 +44,8 @@ def count_ngrams(text: Sequences, order: int) -> tuple[Shape, Ids]:
     """Every n-gram up to `order`, and each one's count."""
     unigram_counts = text.counts()
     size = len(unigram_counts)
-    # N-grams with different first words share no node, so ranges of first words are counted apart.
-    bounds = even_ranges(np.cumsum(unigram_counts), min(len(text.ids) // _WORDS_PER_PART + 1, _MOST_PARTS))
     count_part = partial(_count_part, text.ids, unigram_counts, order)
-    parts = list(map_locally(count_part, bounds)) if order > 1 else []
+    parts = list(map_locally(count_part, first_word_ranges(unigram_counts))) if order > 1 else []
     levels = [Level(np.arange(size, dtype=np.int32), np.empty(0, np.int32))] if order == 1 else []
     levels += [level for by_part in zip(*(levels for levels, _ in parts), strict=True) for level in by_part]
     sizes = [size] + [sum(len(levels[n].word) for levels, _ in parts) for n in range(1, order)]
@@ -62,13 +60,20 @@ def shape_of(levels: list[Level], sizes: list[int]) -> Shape:
     if starts[-1] >= 2**31:
         raise TalkbitsError("The model would pass the limit of 2 billion n-grams. Lower the order.")
     word = np.concatenate([level.word for level in levels])
-    first_child = np.cumsum(np.concatenate([[sizes[0]], *(level.children for level in levels)]), dtype=np.int32)
+    first_child = np.cumsum(
+        np.concatenate([[sizes[0]], *(level.children for level in levels)]), dtype=np.int32
+    )
     suffix = np.full(len(word), ROOT, np.int32)
     for low, high in pairwise(starts[:-1]):
         ranges = even_ranges(first_child[low + 1 : high + 1] - first_child[low], 8)
         parents = [(low + first, low + last) for first, last in ranges]
         list(map_locally(lambda span: link_suffixes(word, first_child, suffix, *span), parents))
     return Shape(word, suffix, first_child, starts)
+
+
+def first_word_ranges(counts: NDArray[np.int64]) -> list[tuple[int, int]]:
+    """Ranges of word ids to count apart, which bounds memory and occupies all cores."""
+    return even_ranges(np.cumsum(counts), min(int(counts.sum()) // _WORDS_PER_PART + 1, _MOST_PARTS))
 
 
 def even_ranges(cumulative: NDArray[np.integer], parts: int) -> list[tuple[int, int]]:
@@ -84,7 +89,7 @@ def _count_part(
     """The levels below a range of first words, and the counts of those above unigrams."""
     low, high = first_words
     word_bits = len(unigram_counts).bit_length()
-    windows = _windows(ids, low, high, int(unigram_counts[low:high].sum()), order)
+    windows = _windows(ids, places_of(ids, low, high, int(unigram_counts[low:high].sum())), order)
     keys, key_bits = windows[0].astype(np.int64) - low, (high - low).bit_length()
     # When another word would overflow the key, the words so far are replaced by their rank.
     ranked: dict[int, NDArray[np.int64]] = {}
@@ -113,15 +118,21 @@ def _count_part(
 
 
 @compiled
-def _windows(ids: Ids, low: int, high: int, count: int, order: int) -> Ids:
-    """The `order` words from each place whose word is in `low:high`, as columns."""
+def places_of(ids: Ids, low: int, high: int, count: int) -> NDArray[np.int64]:
+    """The `count` places whose word is in `low:high`."""
     places = np.empty(count + 1, np.int64)
     found = 0
     for at in range(len(ids)):
         places[found] = at
         found += (ids[at] >= low) & (ids[at] < high)
-    windows = np.empty((order, count), np.int32)
-    for column in range(count):
+    return places[:count]
+
+
+@compiled
+def _windows(ids: Ids, places: NDArray[np.int64], order: int) -> Ids:
+    """The `order` words from each place, as columns."""
+    windows = np.empty((order, len(places)), np.int32)
+    for column in range(len(places)):
         ended = False
         for place in range(order):
             windows[place, column] = _PAD if ended else ids[places[column] + place]

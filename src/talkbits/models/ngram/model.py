@@ -38,7 +38,9 @@ class LexicalRows:
     def surprisal(self, log_probabilities: NDArray[np.float64]) -> pl.Series:
         """Bits for every row of the table: null for skipped rows and unknown words."""
         bits = np.full(self.height, np.nan)
-        bits[self.rows] = np.where((self.ids == UNKNOWN) | np.isinf(log_probabilities), np.nan, -log_probabilities)
+        bits[self.rows] = np.where(
+            (self.ids == UNKNOWN) | np.isinf(log_probabilities), np.nan, -log_probabilities
+        )
         return pl.Series("surprisal_{}", bits, nan_to_null=True)
 
 
@@ -74,7 +76,9 @@ class NgramModel(TrainedModel):
     def prompt(self, before: Sequence[str]) -> tuple[Ids, NDArray[np.bool_]]:
         """Ids and beginnings for a sentence's first words, and one more place to predict."""
         given = pl.Series(before.split() if isinstance(before, str) else before, dtype=pl.String)
-        ids = np.append(self.vocabulary.encode(pl.select(normalize(pl.lit(given))).to_series()), np.int32(END))
+        ids = np.append(
+            self.vocabulary.encode(pl.select(normalize(pl.lit(given))).to_series()), np.int32(END)
+        )
         return ids, np.arange(len(ids)) == 0
 
     def describe(self) -> dict[str, Any]:
@@ -93,7 +97,9 @@ class NgramModel(TrainedModel):
     def to_stored(self) -> Stored:
         settings = {"level_starts": self.level_starts, "training": self.training, "seen": sorted(self.seen)}
         words = pack_strings(self.vocabulary.words.to_list())
-        return Stored(self.kind, settings, {**self.trie._asdict(), "vocabulary": words, "counts": self.counts})
+        return Stored(
+            self.kind, settings, {**self.trie._asdict(), "vocabulary": words, "counts": self.counts}
+        )
 
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:

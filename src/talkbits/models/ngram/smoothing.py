@@ -58,7 +58,9 @@ def _discounts(counts: Ids) -> NDArray[np.float64]:
     once, twice, thrice, four_times = (np.count_nonzero(counts == count) for count in (1, 2, 3, 4))
     if once and twice and thrice:
         y = once / (once + 2 * twice)
-        found = np.array([0, 1 - 2 * y * twice / once, 2 - 3 * y * thrice / twice, 3 - 4 * y * four_times / thrice])
+        found = np.array(
+            [0, 1 - 2 * y * twice / once, 2 - 3 * y * thrice / twice, 3 - 4 * y * four_times / thrice]
+        )
         # A discount of 0 could leave a context no mass for unseen words.
         if (found[1:] > 0).all():
             return found
