@@ -1,0 +1,1 @@
+"""Word surprisal from causal transformers."""
