@@ -15,6 +15,14 @@ _SPOKEN_SYMBOLS = ["&", "%", "+", "=", "@", "$", "€", "£"]
 # Without its apostrophe each of these would be another word.
 _ELISION = rf"^{_EDGE}*('(?:cause|em|til|kay|bout|s|re|ve|ll|d|m)){_EDGE}*$"
 _FRAGMENT_HYPHEN = r"([\p{L}\p{M}\p{N}'’])-+[,.?!]*$"
+# An aligner's mark for speech that it has no word for. Its time is no pause, and no model should see it.
+_UNKNOWN_WORD = r"(?i)^(?:<unk>|<oov>|\[unk\]|\[bracketed\]|\(\(\s*\)\))$"
+_NOISE = (
+    r"(?i)^(?:\[[^\[\]]*\]|\+\+\w+\+\+|</?s>|<p:?>|[<{(](?:eps|sil|sp|spn|silence|pause|noise|vocnoise|"
+    r"spoken_noise|vocalized-noise|laugh|laughs|laughter|breath|cough|music|usb|nib|ns|lg|br|cg|ls|sl)[>})])$"
+)
+_SENTENCE_END = r"""[.?!…。？！؟।]["'”’»)\]\s]*$"""
+_ABBREVIATION = r"(?i)^\W*(?:mr|mrs|ms|dr|prof|st|vs|(?:\p{L}\.)+\p{L})\.$"
 
 _ENGLISH_FUNCTION_WORDS = """
     a an the this that these those some any no every each either neither all both another other others such
@@ -40,7 +48,7 @@ _CLITIC_HOSTS = """
     someone somebody something anyone anybody anything everyone everybody everything nobody nothing one
 """
 _ENGLISH_FILLERS = """
-    uh um uhm umm er erm eh ah aah oh ooh oo ohh aw hm hmm hmmm mm mmm mhm mmhm huh hum ha aha ugh oops
+    uh um uhm umm er erm eh ah aah oh ooh oo ohh aw hm hmm hmmm mm mmm mhm mmhm mmhmm uhhuh huh hum ha aha ugh oops
     mm-hmm mm-hm mm-mm hm-hmm hm-mm uh-huh uh-hum uh-uh uh-oh um-hum huh-uh hum-um nuh-uh ah-ha wow whoa
 """
 
@@ -65,6 +73,22 @@ def normalize(word: pl.Expr) -> pl.Expr:
     )
 
 
+def ends_sentence(written: pl.Expr) -> pl.Expr:
+    """Whether a written form closes with a sentence's final punctuation."""
+    return written.str.contains(_SENTENCE_END) & ~written.str.contains(_ABBREVIATION)
+
+
+def is_silence(written: pl.Expr) -> pl.Expr:
+    """Whether a label is an aligner's bare name for a pause."""
+    return written.str.contains(r"(?i)^\s*(?:!?sil|sp|spn)?\s*$")
+
+
+def is_noise(written: pl.Expr) -> pl.Expr:
+    """Whether a label is a bracketed note of silence or noise, such as `<eps>`, `{LG}` or `[music]`."""
+    label = written.str.strip_chars()
+    return label.str.contains(_NOISE) & ~label.str.contains(_UNKNOWN_WORD)
+
+
 @dataclass(frozen=True)
 class Lexicon:
     """The closed word classes of one language, as tokens."""
@@ -76,7 +100,7 @@ class Lexicon:
         """The `word`, `token` and `kind` of each written form. A final hyphen marks a fragment."""
         form, token = pl.col("written").str.strip_chars(), pl.col("token")
         kind = (
-            pl.when(form.str.contains(_FRAGMENT_HYPHEN))
+            pl.when(form.str.contains(_FRAGMENT_HYPHEN) | form.str.contains(_UNKNOWN_WORD))
             .then(pl.lit("fragment"))
             .when(token.is_in(sorted(self.fillers)))
             .then(pl.lit("filler"))
@@ -96,6 +120,38 @@ ENGLISH = Lexicon(
     | {host + clitic for host in _CLITIC_HOSTS.split() for clitic in ("'s", "'re", "'ve", "'ll", "'d", "'m")},
     fillers=frozenset(_ENGLISH_FILLERS.split()),
 )
+
+
+# English function words that are also frequent words of another European language, or loans to it.
+_SHARED_WITH_OTHER_LANGUAGES = """
+    a all am an are as at be been but by can do for had has have he her i in is me mine most my no of ok okay
+    on once one or over per so till to under us via was we will ya 's 'm
+"""
+_FEWEST_WORDS_TO_JUDGE = 30
+_LEAST_FUNCTION_SHARE = 0.05
+
+
+def looks_foreign(words: pl.DataFrame) -> bool:
+    """Whether almost no word matches the function-word list that the table was read with.
+
+    Matches such as `in`, `so` and `was` prove nothing, and are left out. The rest make up over a fifth of
+    English. Under 30 words are too few to tell.
+    """
+    return too_few_function_words(*function_word_counts(words))
+
+
+def function_word_counts(words: pl.DataFrame) -> tuple[int, int]:
+    """How many rows are telling matches of the function-word list, and how many might have been."""
+    kind = pl.col("kind")
+    shared = (kind == "function") & pl.col("token").is_in(_SHARED_WITH_OTHER_LANGUAGES.split())
+    matches = ((kind == "function") & ~shared).sum()
+    counts = words.select(matches=matches, total=matches + (kind == "content").sum())
+    return counts["matches"].item(), counts["total"].item()
+
+
+def too_few_function_words(matches: int, total: int) -> bool:
+    """The verdict of `looks_foreign`, from counts that may be summed over the parts of a corpus."""
+    return total >= _FEWEST_WORDS_TO_JUDGE and matches < _LEAST_FUNCTION_SHARE * total
 
 
 def load_lexicon(function_words: PathLike | None = None, fillers: PathLike | None = None) -> Lexicon:
