@@ -157,12 +157,14 @@ _new_stream = _changes(pl.col(_STREAM))
 def _is_in_order(table: pl.DataFrame) -> bool:
     if any(table[name].has_nulls() for name in (*KEY, "sentence", "token", "kind")):
         return False
-    checks = table.select(
-        rising=(starts_stream | (pl.col("position").diff() > 0)).all(),
-        whole_sentences=(_changes(pl.col("sentence")) | starts_stream).sum() == pl.col("sentence").n_unique(),
+    begins = table.select(starts_stream).to_series()
+    streams = table.select(STREAM).filter(begins)
+    sentences = table["sentence"].filter(begins | (table["sentence"].diff() != 0))
+    return (
+        (begins | (table["position"].diff() > 0)).all()
+        and sentences.n_unique() == sentences.len()
+        and streams.equals(streams.unique().sort(STREAM))
     )
-    streams = table.select(STREAM).filter(starts_stream)
-    return all(checks.row(0)) and streams.equals(streams.unique().sort(STREAM))
 
 
 def cast_column(column: pl.Series, dtype: pl.DataType) -> pl.Series:
@@ -278,13 +280,13 @@ def _without_bare_punctuation(table: pl.DataFrame) -> pl.DataFrame:
     is_word = pl.col("token") != ""
     if table.select(is_word.all()).item():
         return table
-    table = table.with_columns(__host=(is_word | _new_stream | _changes(pl.col(LINE))).cum_sum())
-    marks = (
-        table.select("__host", "word", "token", _ENDS)
-        .filter(~is_word & (pl.col("word") != ""))
-        .group_by("__host")
-        .agg(pl.col("word").str.join(" "), pl.col(_ENDS).any())
+    table = table.with_columns(
+        __host=(is_word | _new_stream | _changes(pl.col(LINE))).cum_sum().cast(pl.Int64)
     )
+    marks = table.select("__host", "word", "token", _ENDS).filter(~is_word & (pl.col("word") != ""))
+    several = (pl.col("__host").diff() == 0) | (pl.col("__host").diff(-1) == 0)
+    joined = marks.filter(several).group_by("__host").agg(pl.col("word").str.join(" "), pl.col(_ENDS).any())
+    marks = pl.concat([marks.remove(several).drop("token"), joined])
     table = table.filter(is_word)
     marks = table.select("__host").join(marks, on="__host", how="left", maintain_order="left")
     if not marks["word"].count():

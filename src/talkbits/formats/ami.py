@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import Any
 
 import polars as pl
@@ -15,6 +14,9 @@ from talkbits.formats.xml import NITE_ID, parse_xml, read_xml
 from talkbits.progress import note
 from talkbits.words import FRAGMENT, ORDER, SPOKEN
 
+Speakers = dict[tuple[str, str], tuple[str, int | None, str | None]]
+"""Name, channel and native language, by meeting and agent."""
+
 _ELEMENT = {"word": pl.String(), "start": pl.Float64(), "end": pl.Float64(), FRAGMENT: pl.Boolean()}
 _SPEAKER = {
     "recording": pl.String(),
@@ -25,6 +27,7 @@ _SPEAKER = {
 }
 _OPENING = re.compile(rb"<\?xml [^<>]*\?>\s*<nite:root [^<>]*[^/]>\r?\n")
 _CLOSING = b"</nite:root>"
+_SOUND_OR_MARK = r'^ *<(vocalsound|disfmarker|gap)( [a-z:]+="[^"<&]*")*/>$'
 _TIMED_WORD = r'^ *<w nite:id="[A-Za-z0-9._]*" starttime="([0-9]+\.?[0-9]*)" endtime="([0-9]+\.?[0-9]*)"(.*)$'
 
 
@@ -36,7 +39,10 @@ def read_ami(sources: Sequence[Source], options: ReadOptions) -> Iterator[pl.Dat
             for index, source in enumerate(sources)
         )
     rows = rows.filter(pl.col("word").is_not_null())
-    speakers = pl.DataFrame([_speaker(source) for source in sources], _SPEAKER, orient="row")[rows[SOURCE]]
+    folders = {source.path.parent: source for source in sources}
+    listed = {folder: _listed_speakers(source) for folder, source in folders.items()}
+    owners = [_speaker(source, listed[source.path.parent]) for source in sources]
+    speakers = pl.DataFrame(owners, _SPEAKER, orient="row")[rows[SOURCE]]
     if (unlisted := speakers.filter(pl.col(SCOPE) == "recording")).height:
         note(
             f"AMI's corpusResources/meetings.xml does not name every speaker of {unlisted['recording'][0]} "
@@ -100,7 +106,8 @@ def _rows_by_line(sources: Sequence[Source]) -> pl.DataFrame | None:
             bodies.append(b"")
     lines = split_lines(b"".join(bodies))
     start, end, rest = lines.str.extract_groups(_TIMED_WORD).struct.unnest()
-    shapes = rest.fill_null(lines)
+    others = rest.is_null().arg_true()
+    shapes = rest.scatter(others, lines[others].str.replace(_SOUND_OR_MARK, "<gap/>"))
     distinct = shapes.unique()
     elements = pl.select(
         pl.when(distinct.str.contains("^ *<")).then(distinct).otherwise("<w" + distinct)
@@ -119,16 +126,15 @@ def _rows_by_line(sources: Sequence[Source]) -> pl.DataFrame | None:
     )
 
 
-def _speaker(source: Source) -> tuple[str, str, int | None, str | None, str]:
+def _speaker(source: Source, speakers: Speakers) -> tuple[str, str, int | None, str | None, str]:
     meeting, _, agent = source.filename[: -len(".words.xml")].partition(".")
-    files = tuple((file.path, file.name, file.path.stat().st_mtime_ns) for file in companions(source))
-    listed = _listed_speakers(files).get((meeting, agent))
-    return (meeting, *listed, "corpus") if listed else (meeting, agent or meeting, None, None, "recording")
+    if listed := speakers.get((meeting, agent)):
+        return meeting, *listed, "corpus"
+    return meeting, agent or meeting, None, None, "recording"
 
 
-@lru_cache(maxsize=4)
-def _listed_speakers(files: tuple[Any, ...]) -> dict[tuple[str, str], tuple[str, int | None, str | None]]:
-    roots = [read_xml(Source(name, path, path, path)) for path, name, _ in files]
+def _listed_speakers(source: Source) -> Speakers:
+    roots = [read_xml(file) for file in companions(source)]
     languages = {
         person.get(NITE_ID): person.get("native_language") or None
         for root in roots

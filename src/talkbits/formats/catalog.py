@@ -80,6 +80,11 @@ def format_of(source: Source, options: ReadOptions) -> Format | None:
     )
 
 
+def is_transcript(source: Source, options: ReadOptions) -> bool:
+    """Whether a file is in one of the formats, and not running text. Only its beginning is read."""
+    return source.filename.lower().endswith(_ENDINGS) and format_of(source, options) is not PLAIN
+
+
 def _format_of_text(source: Source, options: ReadOptions) -> Format:
     """Tables and TextGrids are often saved as `.txt`, and must not be read as running text."""
     head = source.head(8192)

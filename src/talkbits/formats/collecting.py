@@ -16,7 +16,6 @@ from talkbits.formats.sources import MEGABYTE, Source
 from talkbits.progress import note, track
 from talkbits.words import stream_numbers
 
-STRAND = "__strand"
 _BUNDLE_BYTES = 8 * MEGABYTE
 
 
@@ -50,8 +49,8 @@ class Strand:
     source: Source
     format: Format
     frame: int
-    number: int
-    """Its value in the frame's column `STRAND`."""
+    offset: int
+    """Its first row in that frame."""
     recording: str | None
     speaker: str | None
     scope: str | None
@@ -60,6 +59,9 @@ class Strand:
     last: float | None
     numbered: bool
     """Whether the rows came with their key, as in a table that talkbits wrote."""
+
+    def take(self, shelf: Shelf) -> pl.DataFrame:
+        return shelf[self.frame].slice(self.offset, self.rows)
 
 
 @dataclass
@@ -112,15 +114,20 @@ class Collection:
             pl.lit(None, pl.String).alias(key) for key in keys if key not in rows.columns
         )
         owners, numbers = stream_numbers(rows, keys)
+        rows = rows.drop(keys)
+        if not numbers.is_sorted():
+            order = numbers.to_frame().select(pl.arg_sort_by(numbers.name, maintain_order=True)).to_series()
+            rows, numbers = rows[order], numbers[order]
         starts = rows["start"] if "start" in rows.columns else pl.lit(None, pl.Float64)
-        spans = numbers.to_frame(STRAND).with_columns(start=starts).group_by(STRAND)
-        sizes = spans.agg(pl.len(), first=pl.min("start"), last=pl.max("start")).sort(STRAND)
-        frame = self.shelf.add(rows.drop(keys).with_columns(numbers.alias(STRAND)))
+        spans = numbers.to_frame("strand").with_columns(start=starts).group_by("strand")
+        sizes = spans.agg(pl.len(), first=pl.min("start"), last=pl.max("start")).sort("strand")
+        sizes = sizes.with_columns(strand=pl.col("len").cum_sum() - pl.col("len"))
+        frame = self.shelf.add(rows)
         self.strands += [
             Strand(
-                sources[index], format, frame, number, recording, speaker, scope, size, first, last, numbered
+                sources[index], format, frame, offset, recording, speaker, scope, size, first, last, numbered
             )
-            for index, recording, speaker, scope, number, size, first, last in owners.hstack(
+            for index, recording, speaker, scope, offset, size, first, last in owners.hstack(
                 sizes
             ).iter_rows()
         ]

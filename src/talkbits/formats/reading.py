@@ -5,10 +5,9 @@ on the whole corpus. The table is then built from any run of recordings, so part
 """
 
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -18,15 +17,16 @@ import polars as pl
 from talkbits.errors import TalkbitsError
 from talkbits.files import as_paths
 from talkbits.formats.catalog import PLAIN, TABLE, is_wanted
-from talkbits.formats.collecting import STRAND, Collection, Shelf
+from talkbits.formats.collecting import Collection, Shelf
 from talkbits.formats.options import ReadOptions
 from talkbits.formats.recordings import settle_recordings
-from talkbits.formats.rows import SOURCE
+from talkbits.formats.rows import SOURCE, repeated_indices
 from talkbits.formats.sources import Source, find_sources
 from talkbits.formats.speakers import speaker_table
 from talkbits.formats.tables import with_known_types, word_rows
 from talkbits.lexicon import function_word_counts, too_few_function_words
 from talkbits.progress import note
+from talkbits.settings import split_options
 from talkbits.tables import as_frame, refuse_taken
 from talkbits.words import PUNCTUATION, SCHEMA, SOURCE_SENTENCE, STREAM, build_table, is_complete
 
@@ -54,9 +54,7 @@ def read(corpus: Any, **options: Any) -> pl.DataFrame:
 
     `options` are the fields of `ReadOptions`, such as `tier="words"` or `columns={"word": "Wort"}`.
     """
-    if unknown := sorted(set(options) - {field.name for field in fields(ReadOptions)}):
-        raise TypeError(f"read() has no option {unknown[0]!r}")
-    return read_corpus(corpus, ReadOptions(**options)).words
+    return read_corpus(corpus, *split_options(options, ReadOptions)).words
 
 
 def read_corpus(corpus: Any, options: ReadOptions | None = None) -> Corpus:
@@ -231,15 +229,24 @@ def _gathered(
     collection: Collection, group: Iterable[int], columns: dict[str, pl.DataType], owners: pl.DataFrame
 ) -> pl.DataFrame:
     """The rows of these strands, with their recordings, speakers and facts."""
-    by_frame: dict[int, dict[int, int]] = defaultdict(dict)
-    for index in sorted(group):
-        by_frame[collection.strands[index].frame][collection.strands[index].number] = index
-    parts = []
-    for frame, indices in by_frame.items():
-        strand = pl.col(STRAND).replace_strict(indices, default=None, return_dtype=pl.UInt32)
-        parts.append(_conformed(collection.shelf[frame].with_columns(strand).drop_nulls(STRAND), columns))
-    rows = pl.concat(parts)
-    own = owners[rows[STRAND]]
+    strands = collection.strands
+    parts: dict[int, pl.DataFrame] = {}
+    for frame, run in groupby(sorted(group), lambda index: strands[index].frame):
+        indices = list(run)
+        first, last = strands[indices[0]], strands[indices[-1]]
+        rows = _conformed(collection.shelf[frame][first.offset : last.offset + last.rows], columns)
+        taken = {
+            index: rows.slice(strands[index].offset - first.offset, strands[index].rows) for index in indices
+        }
+        # A slice would keep the whole of a frame in memory, and a shuffled table has every recording in each.
+        parts |= {index: _copied(part) for index, part in taken.items()} if collection.shelf.folder else taken
+    order = owners[list(parts)].select(*STREAM, index=pl.Series(list(parts))).sort(*STREAM, "index")["index"]
+    rows = pl.concat([parts[index] for index in order]).rechunk()
+    own = owners[order.gather(repeated_indices([strands[index].rows for index in order]))]
     if "channel" in own.columns and "channel" in rows.columns:
         own = own.with_columns(pl.coalesce("channel", rows["channel"]))
-    return rows.drop(STRAND).with_columns(own.get_columns())
+    return rows.with_columns(own.get_columns())
+
+
+def _copied(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame[pl.int_range(frame.height, eager=True)]

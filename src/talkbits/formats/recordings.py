@@ -10,7 +10,7 @@ import polars as pl
 
 from talkbits.errors import TalkbitsError
 from talkbits.formats.catalog import ELAN, TEXTGRID
-from talkbits.formats.collecting import STRAND, Collection, Shelf, Strand
+from talkbits.formats.collecting import Collection, Shelf, Strand
 from talkbits.formats.rows import stem
 from talkbits.formats.sources import Source
 from talkbits.lexicon import is_noise, is_silence, normalize
@@ -67,7 +67,7 @@ def settle_recordings(collection: Collection) -> None:
             for strand in transcript.strands:
                 strand.recording = unique
             kept += transcript.strands
-    collection.strands = sorted(kept, key=lambda strand: (strand.frame, strand.number))
+    collection.strands = sorted(kept, key=lambda strand: (strand.frame, strand.offset))
 
 
 def _names(strands: list[Strand]) -> list[str]:
@@ -142,10 +142,7 @@ def _without_copies(transcripts: list[_Transcript], name: str, collection: Colle
 
 def _fingerprint(strands: Iterable[Strand], shelf: Shelf) -> set[tuple[object, ...]]:
     """Each word with its start in milliseconds, or if there are no times, with its place."""
-    parts = [
-        shelf[strand.frame].filter(pl.col(STRAND) == strand.number).select(pl.col("^(word|start)$"))
-        for strand in strands
-    ]
+    parts = [strand.take(shelf).select(pl.col("^(word|start)$")) for strand in strands]
     rows = pl.concat([pl.DataFrame(schema={"start": pl.Float64}), *parts], how="diagonal")
     word = pl.col("word")
     rows = rows.filter(~is_silence(word), ~is_noise(word)).with_columns(normalize(word)).filter(word != "")

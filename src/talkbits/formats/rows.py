@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from talkbits.errors import TalkbitsError
@@ -66,8 +67,6 @@ def file_by_file(parse: Callable[[Source, ReadOptions], Iterable[Track]]) -> Rea
 
 def repeated_indices(counts: Sequence[int]) -> pl.Series:
     """0 as often as the first count says, then 1, and so on."""
-    import numpy as np
-
     return pl.Series(np.repeat(np.arange(len(counts), dtype=np.uint32), counts))
 
 

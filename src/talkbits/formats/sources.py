@@ -35,7 +35,7 @@ _DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, tarfile.TarError, zipf
 _PAPERWORK = re.compile(r"(?i)^\d*[_-]?(readme|licen[cs]e|copying|changelog|citation)(?![a-z])")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     """One file to read."""
 
@@ -118,13 +118,12 @@ class Source:
 
     def beside(self, *relative: str) -> "Source | None":
         """The first of these files that exists, given from this file's folder."""
+        folder = self.path.absolute().parent
         for place in relative:
-            path = Path(os.path.normpath(self.path.absolute().parent / place))
-            if path.is_file():
-                name = os.path.normpath(Path(self.name).parent / place)
-                return replace(
-                    self, name=name, path=path, origin=path if self.path == self.origin else self.origin
-                )
+            if (path := Path(os.path.normpath(f"{folder}/{place}"))).is_file():
+                name = os.path.normpath(f"{self.name}/../{place}")
+                origin = path if self.path == self.origin else self.origin
+                return replace(self, name=name, path=path, origin=origin)
         return None
 
     def _checked(self, text: str) -> str:

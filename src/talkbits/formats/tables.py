@@ -106,6 +106,9 @@ def word_rows(table: pl.DataFrame, name: str, options: ReadOptions) -> pl.DataFr
         ) from error
     if is_ours:
         return table.with_columns(pl.lit("corpus").alias(SCOPE))
+    if "position" in table.columns and checked.select(KEY).drop_nulls("position").is_duplicated().any():
+        # It counts through each sentence, and not through the recording.
+        table = table.rename({"position": "source_position"})
     _refuse_if_not_words(checked, name)
     _point_out_lookalikes(table.columns, name)
     return _with_owners(table, numbers, name)
