@@ -48,8 +48,10 @@ def read_tracks(path: Path) -> list[Track]:
         def compute() -> pl.DataFrame:
             tracks = track_blocks(blocks(sound), sound.samplerate, sound.channels)
             arrays = [array for track in tracks for array in (track.power, track.f0)]
-            return pl.DataFrame({str(index): array for index, array in enumerate(arrays)})
+            table = pl.DataFrame({str(index): array for index, array in enumerate(arrays)})
+            return table.with_columns(seconds=tracks[0].seconds)
 
         stored = cached_table("frames", [file_digest(path), soundfile.__libsndfile_version__], compute)
-    columns = [column.to_numpy() for column in stored]
-    return [Track(power, f0) for power, f0 in zip(columns[::2], columns[1::2], strict=True)]
+    *columns, lengths = (column.to_numpy() for column in stored)
+    seconds = float(lengths[0]) if len(lengths) else 0.0
+    return [Track(power, f0, seconds) for power, f0 in zip(columns[::2], columns[1::2], strict=True)]

@@ -31,14 +31,11 @@ class Track:
     """Mean square of the samples from k / 100 s to just before (k + 1) / 100 s. 0 in digital silence."""
     f0: NDArray[np.float32]
     """Hz in a window centred on k / 100 s. NaN if unvoiced, or if the window runs off the recording."""
-
-    @property
-    def seconds(self) -> float:
-        return len(self.power) / FRAMES_PER_SECOND
+    seconds: float
 
     def frame_power(self) -> NDArray[np.float32]:
         """Mean square of the 20 ms about each frame's centre."""
-        return (self.power + np.concatenate([self.power[:1], self.power[:-1]])) / np.float32(2)
+        return np.asarray((self.power + np.concatenate([self.power[:1], self.power[:-1]])) / 2)
 
 
 def decibels(power: NDArray[np.floating]) -> NDArray[np.float64]:
@@ -88,7 +85,7 @@ class _ChannelTracker:
 
         low, power = np.concatenate([self.low, low]), np.concatenate([self.recent_power, power])
         frames = max((len(low) - 2 * pitch.REACH) // pitch.HOP + 1, 0)
-        self.pitches.append(self.pitch.track(low, power[:frames] + power[1 : frames + 1]))
+        self.pitches.append(self.pitch.track(low, (power[:frames] + power[1 : frames + 1]) / 2))
         self.low, self.recent_power = low[frames * pitch.HOP :], power[frames:]
 
         kept = min(len(samples), self.rate // FRAMES_PER_SECOND + 2 * self.margin + 2)
@@ -98,7 +95,7 @@ class _ChannelTracker:
         f0 = np.full(self.steps, np.nan, dtype=np.float32)
         tracked = np.concatenate(self.pitches)
         f0[_STEPS_AHEAD : len(tracked)] = tracked[_STEPS_AHEAD:]
-        return Track(np.concatenate(self.powers), f0)
+        return Track(np.concatenate(self.powers), f0, (self.first + len(self.samples)) / self.rate)
 
 
 @lru_cache(maxsize=8)

@@ -63,7 +63,7 @@ _DEFAULTS = AcousticSettings()
 
 @dataclass(frozen=True)
 class SpeakerScale:
-    """All that is taken from the whole of a recording: where a speaker is heard, and what is usual for them."""
+    """All that is taken from a whole recording: where a speaker is heard, and what is usual for them."""
 
     seat: Seat
     low_pitch: float

@@ -133,10 +133,10 @@ def separate_voices(
 ) -> dict[str, Voice]:
     """Each seated speaker's voice. Given the seats, no step depends on later audio or later word times."""
     steps = max(len(channel.track.power) for channel in channels)
-    speaking = speaking_steps(words, steps)
+    speaking = dict.fromkeys(seats, np.zeros(steps, dtype=np.bool_)) | speaking_steps(words, steps)
     voices = {}
-    for speaker in seats.keys() & speaking.keys():
-        seat, track = seats[speaker], channels[seats[speaker].channel].track
+    for speaker, seat in seats.items():
+        track = channels[seat.channel].track
         _refuse_short_audio(words.filter(pl.col("speaker") == speaker), channels[seat.channel])
         power, f0 = _padded(track.power, steps), _padded(track.f0, steps)
         shared, leaked, foreign = np.zeros((3, steps), dtype=np.bool_)
@@ -148,14 +148,14 @@ def separate_voices(
                 ceiling = 10 ** (min(_LEAK_MARGIN - loss, -balance - _LEAK_MARGIN / 2) / 10)
                 leaked |= power < ceiling * _padded(source.power, steps)
                 foreign[: len(track.f0)] |= leaked_pitch(track, source, balance=balance)
-            elif name != speaker and name in speaking:
+            elif name != speaker:
                 shared |= speaking[name]
         power[leaked] = np.minimum(power[leaked], 10 ** (seat.noise / 10))
         power[shared] = np.nan
         f0[shared | leaked | foreign | ~speaking[speaker]] = np.nan
         audible = _padded(track.power, steps) > 10 ** ((seat.noise + 2 * _LEAK_MARGIN) / 10)
         voices[speaker] = Voice(power, f0, speaking[speaker], shared, (leaked & audible) | foreign)
-    return dict(sorted(voices.items()))
+    return voices
 
 
 def _levels(words: pl.DataFrame, channels: Sequence[Channel]) -> tuple[dict[str, Floats], Floats]:
@@ -164,11 +164,13 @@ def _levels(words: pl.DataFrame, channels: Sequence[Channel]) -> tuple[dict[str,
     energy = np.fmax(energy, _SILENCE)
     speaking = speaking_steps(words, steps)
     talkers = np.sum(list(speaking.values()), axis=0)
-    levels = {}
+    levels: dict[str, Floats] = {}
     for speaker, own in speaking.items():
         alone = own & (talkers == 1)
         heard = energy[:, alone if alone.any() else own]
-        levels[speaker] = np.median(heard, axis=1) if own.any() else np.full(len(channels), _SILENCE)
+        levels[speaker] = (
+            np.median(heard, axis=1).astype(float) if own.any() else np.full(len(channels), _SILENCE)
+        )
     return levels, np.percentile(energy, 5, axis=1)
 
 

@@ -31,7 +31,7 @@ def volume(power: Floats, spans: Spans) -> Floats:
 
 
 def pitch_height_and_range(f0: Floats, spans: Spans, least_frames: int) -> tuple[Floats, Floats]:
-    """The median in Hz, and the semitones from the 10th to the 90th percentile, which a stray frame spares."""
+    """The median in Hz, and the semitones from the 10th to the 90th percentile."""
     owner, values = _gather(f0, spans)
     count = np.bincount(owner, minlength=len(spans[0]))
     # One sort orders every span, since no pitch reaches 2 ** 16 Hz. Whole numbers keep it exact.

@@ -121,26 +121,36 @@ def _audio_paths(places: list[Path]) -> Iterator[Path]:
                     yield Path(folder, name)
 
 
+def _candidates(recording: str, index: _Index, taken: set[str]) -> list[tuple[str, Path]]:
+    """The files with the recording's name, less those of other recordings. `anna/01` prefers its folder."""
+    own = _plain(recording)
+    folders, _, name = own.rpartition("/")
+    candidates = []
+    for rest, path in index.get(_plain(name), []):
+        parts = [*map(_plain, path.parent.parts), _plain(path.stem)]
+        owners = {"/".join(parts[first:]) for first in range(len(parts))} & taken
+        if own in owners or not owners:
+            candidates.append((rest, path))
+    within = [(rest, path) for rest, path in candidates if f"/{folders}/" in _plain(path.as_posix())]
+    return within or candidates
+
+
 def _files_of(recording: str, speakers: list[str], index: _Index, taken: set[str]) -> tuple[AudioFile, ...]:
-    *folders, name = _plain(recording).split("/")
-    candidates = index.get(_plain(name), [])
-    if within := [
-        (rest, path)
-        for rest, path in candidates
-        if folders and f"/{'/'.join(folders)}/" in _plain(path.as_posix())
-    ]:
-        candidates = within
+    candidates = _candidates(recording, index, taken)
     # A speaker who is local to a recording has its name before their label.
     labels = {_plain(who).removeprefix(_plain(recording)).lstrip(":/._- "): who for who in speakers}
     labels = {role: role for role in _ROLES} | labels | {_plain(who): who for who in speakers}
+    # One folder named after a participant may well hold their whole interview.
+    named = {_plain(path.parent.name) for rest, path in candidates if not rest} & labels.keys()
+    personal_folders = named if len(named) > 1 else named & set(_ROLES)
     personal, whole, mixes = [], [], []
     for rest, path in candidates:
-        if rest and _plain(path.stem) in taken:
-            continue
         if headset := _HEADSET.fullmatch(rest):
             personal.append(AudioFile(path, channel=int(headset[1])))
-        elif (label := rest or _plain(path.parent.name)) in labels and (rest or len(speakers) > 1):
-            personal.append(AudioFile(path, speaker=labels[label]))
+        elif rest in labels:
+            personal.append(AudioFile(path, speaker=labels[rest]))
+        elif not rest and (folder := _plain(path.parent.name)) in personal_folders:
+            personal.append(AudioFile(path, speaker=labels[folder]))
         elif not rest:
             whole.append(AudioFile(path))
         elif rest in _MIXES:
