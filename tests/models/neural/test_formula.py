@@ -88,6 +88,12 @@ def test_unknown_and_endless_words_are_null(tiny, scores, written):
     assert scores(tiny("llama", "sentencepiece"), written("привет")) == [None]
 
 
+def test_null_scores_are_counted_for_the_user(tiny, written, caplog):
+    scored = talkbits.score(written("so привет we start"), {"tiny": f"hf:{tiny('llama', 'sentencepiece')}"})
+    assert scored["surprisal_tiny"].null_count() == 1
+    assert "tiny: 1 words have no score" in caplog.text
+
+
 def test_a_word_spelled_like_a_special_token_is_text(tiny):
     from talkbits.models.neural.loading import read_config, read_splitter
 

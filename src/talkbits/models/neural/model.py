@@ -67,6 +67,10 @@ class NeuralModel(Model):
             raise TalkbitsError(f"{self.source.name}: gives scores that are not numbers. Check its weights.")
         return bits.fill_nan(None).to_frame()
 
+    def remarks(self, words: pl.DataFrame, scores: pl.DataFrame) -> dict[str, int]:
+        why = f"the tokenizer cannot spell them, or needs over {self.window // 4} tokens to"
+        return {f"words have no score, as {why}": scores[self.columns[0]].null_count()}
+
     def describe(self) -> dict[str, Any]:
         return {
             "kind": self.kind,

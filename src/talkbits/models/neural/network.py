@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from talkbits.models.neural.pieces import BEGINS_WORD, ENDS_TEXT, OTHER, TOKEN_CLASSES, Splitter
 from talkbits.models.neural.tree import ROOT, UNSCORED, Indices, Tree
-from talkbits.progress import track
+from talkbits.progress import logger, track
+
+_MANY_REPEATS = 20
 
 
 class Network(ABC):
@@ -79,6 +81,11 @@ class PlainNetwork(Network):
 
     def rows(self, tree: Tree) -> list[list[int]]:
         leaves = np.flatnonzero(tree.subtree_end == np.arange(len(tree.token)) + 1)
+        if (repeats := tree.depth[leaves].sum() / len(tree.token)) > _MANY_REPEATS:
+            logger.info(
+                f"On the plain path, each overlapping word needs its own pass: {repeats:.0f} times the work. "
+                "--context speaker, or a model such as GPT-2 or Llama, avoids that."
+            )
         return [tree.path(leaf) for leaf in leaves.tolist()]
 
     def predict(

@@ -29,7 +29,7 @@ def can_pack(config: Any, window: int) -> bool:
 class PackedNetwork(Network):
     """Takes over `model`, whose linear layers it replaces."""
 
-    batch_tokens = 1024
+    batch_tokens = 384
 
     def __init__(self, model: Any, splitter: Splitter) -> None:
         super().__init__(model, splitter)
