@@ -21,7 +21,9 @@ def variance_inflation(table: Any, columns: Sequence[str]) -> dict[str, float]:
     rows, _ = usable_rows(variables, names)
     if rows.sum() <= len(names):
         raise TooFewDataError(f"{rows.sum():,} complete rows are too few to relate {len(names)} columns.")
-    factor = triangular_factor(np.array([np.ones(rows.sum()), *(variables.numbers(n)[rows] for n in names)]).T)
+    factor = triangular_factor(
+        np.array([np.ones(rows.sum()), *(variables.numbers(n)[rows] for n in names)]).T
+    )
     inflation = {}
     for index, name in enumerate(names, 1):
         last = np.column_stack([np.delete(factor, index, axis=1), factor[:, index]])

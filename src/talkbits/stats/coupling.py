@@ -106,7 +106,13 @@ def _subtract_gram(
 
 @compiled_simd
 def _add_half_forms(
-    forms: Floats, lower: Floats, order: Indices, level: Indices, column: Indices, starts: Indices, values: Floats
+    forms: Floats,
+    lower: Floats,
+    order: Indices,
+    level: Indices,
+    column: Indices,
+    starts: Indices,
+    values: Floats,
 ) -> None:
     for entry in order:
         row = lower[column[entry]]

@@ -30,7 +30,9 @@ class Design:
     @classmethod
     def learn(cls, formula: Formula, variables: Variables, rows: Mask) -> "Design":
         factors = filter(variables.is_factor, formula.predictor_variables())
-        return cls(formula, {factor: variables.levels(factor, rows) for factor in factors}, variables.scalings)
+        return cls(
+            formula, {factor: variables.levels(factor, rows) for factor in factors}, variables.scalings
+        )
 
     def columns(self, predictors: Predictors) -> list[Column]:
         """A factor loses its first level only where the model already holds the rest of its term."""
@@ -73,7 +75,9 @@ class Design:
         matrix = np.ones((count, len(columns)), order="F")
         for values, column in zip(matrix.T, columns, strict=True):
             for variable, level in column:
-                values *= variables.numbers(variable)[selection] if level is None else codes[variable] == level
+                values *= (
+                    variables.numbers(variable)[selection] if level is None else codes[variable] == level
+                )
         return matrix
 
     def _codes(self, factor: Node, variables: Variables, rows: Mask) -> Indices:

@@ -35,7 +35,7 @@ class Grouping:
 
     @property
     def effects(self) -> int:
-        return self.columns.shape[1]
+        return int(self.columns.shape[1])
 
     @property
     def size(self) -> int:
@@ -85,12 +85,16 @@ class CrossProducts:
         self.offsets = np.cumsum([0, *(grouping.size for grouping in rest)])
         self.width = int(self.offsets[-1])
         self.is_small = (largest.size + self.width) * self.width**2 <= MOST_WORK_WHEN_SMALL
-        self.cells = {(a, b): _cells(groupings[a], groupings[b]) for a, b in combinations(range(len(groupings)), 2)}
+        self.cells = {
+            (a, b): _cells(groupings[a], groupings[b]) for a, b in combinations(range(len(groupings)), 2)
+        }
         level, column = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)]
         for index, grouping in enumerate(rest, 1):
             level.append(np.tile(self.cells[0, index].first, grouping.effects))
             column.append(self.places(index, self.cells[0, index].second).ravel())
-        self.entry_order = np.argsort(np.concatenate(level) * self.width + np.concatenate(column), kind="stable")
+        self.entry_order = np.argsort(
+            np.concatenate(level) * self.width + np.concatenate(column), kind="stable"
+        )
         self.pattern = Pattern(
             np.concatenate(level)[self.entry_order],
             np.concatenate(column)[self.entry_order],
@@ -103,7 +107,9 @@ class CrossProducts:
         """The rows of S, as (effects, levels), for a grouping other than the largest."""
         grouping = self.groupings[index]
         levels = np.arange(grouping.levels) if levels is None else levels
-        return np.asarray(self.offsets[index - 1] + levels * grouping.effects + np.arange(grouping.effects)[:, None])
+        return np.asarray(
+            self.offsets[index - 1] + levels * grouping.effects + np.arange(grouping.effects)[:, None]
+        )
 
     def split(self, stacked: Floats) -> list[Floats]:
         """(width, r) as one (levels, effects, r) for each grouping but the largest."""

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from talkbits.errors import TalkbitsError, TooFewDataError
+from talkbits.stats.backfitting import WORTHWHILE_WIDTH, backfitted_start
 from talkbits.stats.collinearity import variance_inflation
 from talkbits.stats.comparison import Comparison, likelihood_ratio
 from talkbits.stats.design import Design
@@ -16,13 +17,16 @@ from talkbits.stats.held_out import Parameters
 from talkbits.stats.least_squares import independent_columns, invert_triangle, triangular_factor
 from talkbits.stats.model import FittedModel, Term
 from talkbits.stats.nesting import Fingerprint, Sketcher, division_digest
-from talkbits.stats.optimise import maximise_likelihood, satterthwaite_df
+from talkbits.stats.optimise import confirm_singular, maximise_likelihood, satterthwaite_df
 from talkbits.stats.random_terms import PreparedTerm, gather_groupings, prepare_terms
 from talkbits.stats.variables import Floats, Mask, Variables, usable_rows
 from talkbits.tables import as_frame
 
 __all__ = ["Comparison", "FittedModel", "Term", "fit", "fit_model", "likelihood_ratio", "variance_inflation"]
 
+_TOLERANCE_PER_ROW = 1e-11
+_TOLERANCE_PER_LEVEL = 4e-7
+"""In deviance, for models whose iterations take seconds. It fixes each variance to about 0.1%."""
 _LEAST_RESIDUAL = 1e-12
 """A residual below this share of the response's length is rounding error."""
 
@@ -37,11 +41,16 @@ def fit(table: Any, formula: str, *more: str) -> Comparison:
     variables = Variables(as_frame(table))
     rows, missing = _shared_rows(variables, formulas)
     return Comparison.of(
-        [_fit(each, variables, rows, missing, f"model{number}", None) for number, each in enumerate(formulas, 1)]
+        [
+            _fit(each, variables, rows, missing, f"model{number}", None)
+            for number, each in enumerate(formulas, 1)
+        ]
     )
 
 
-def fit_model(table: Any, formula: str, *, name: str | None = None, start: FittedModel | None = None) -> FittedModel:
+def fit_model(
+    table: Any, formula: str, *, name: str | None = None, start: FittedModel | None = None
+) -> FittedModel:
     """Fit one formula. A `start` with the same random terms saves iterations. Safe to call from threads."""
     parsed, variables = parse_formula(formula), Variables(as_frame(table))
     return _fit(parsed, variables, *_shared_rows(variables, [parsed]), name or formula, start)
@@ -157,19 +166,35 @@ def _factorise(data: Floats, formula: Formula) -> tuple[list[int], Floats]:
 
 def _ordinary(n: int, fixed: int) -> _Solution:
     """Least squares, with the exact t tests of R's `lm`."""
-    return _Solution(0.0, 1 / (n - fixed), np.zeros(fixed), np.eye(fixed), np.full(fixed, float(n - fixed)), {})
+    return _Solution(
+        0.0, 1 / (n - fixed), np.zeros(fixed), np.eye(fixed), np.full(fixed, float(n - fixed)), {}
+    )
 
 
-def _mixed(terms: list[PreparedTerm], data: Floats, to_original: Floats, start: FittedModel | None) -> _Solution:
+def _mixed(
+    terms: list[PreparedTerm], data: Floats, to_original: Floats, start: FittedModel | None
+) -> _Solution:
     gathered = gather_groupings(terms)
     products = CrossProducts([grouping for grouping, _ in gathered], data)
     ordered = [term for _, own in gathered for term in own]
-    earlier = (start.estimates.random, start.estimates.residual_variance) if start and start.converged else ([], 1.0)
-    optimum = maximise_likelihood(products, [term.start(*earlier) for term in ordered], to_original)
+    earlier = (
+        (start.estimates.random, start.estimates.residual_variance)
+        if start and start.converged
+        else ([], 1.0)
+    )
+    covariances, tolerance = [term.start(*earlier) for term in ordered], _TOLERANCE_PER_ROW * products.n
+    if products.width >= WORTHWHILE_WIDTH:
+        covariances = backfitted_start(products, data, covariances)
+        tolerance = _TOLERANCE_PER_LEVEL * min(grouping.levels for grouping in products.groupings)
+    optimum = maximise_likelihood(products, covariances, to_original, tolerance=tolerance)
+    if products.is_small:
+        optimum = confirm_singular(optimum, to_original, tolerance=tolerance)
     point = optimum.point
     modes = [
         (spherical @ root.T)[:, block]
-        for grouping, spherical, root in zip(products.groupings, point.spherical_modes, point.roots, strict=True)
+        for grouping, spherical, root in zip(
+            products.groupings, point.spherical_modes, point.roots, strict=True
+        )
         for block in grouping.blocks
     ]
     return _Solution(

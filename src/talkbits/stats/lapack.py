@@ -33,7 +33,20 @@ def solve_factorised(factor: Floats, right: Floats) -> Floats:
 def subtract_gram(matrix: Floats, rows: Floats) -> None:
     """Subtract `rows.T @ rows`."""
     if rows.size:
-        _call("blas", "dsyrk", b"U", b"N", len(matrix), len(rows), -1.0, rows, len(matrix), 1.0, matrix, len(matrix))
+        _call(
+            "blas",
+            "dsyrk",
+            b"U",
+            b"N",
+            len(matrix),
+            len(rows),
+            -1.0,
+            rows,
+            len(matrix),
+            1.0,
+            matrix,
+            len(matrix),
+        )
 
 
 def times_symmetric(rows: Floats, matrix: Floats) -> Floats:

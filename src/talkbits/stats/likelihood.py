@@ -8,7 +8,7 @@ tr(M E) - n u'E u / r. The curvature is that of Harville (1977), split as by Gil
 
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 
@@ -87,7 +87,7 @@ class Point:
         del self._equations
         # Everything is first found for each entry of each grouping's E, then taken to the charts.
         edges = np.cumsum([0, *(len(root) ** 2 for root in self.roots)])
-        spans = [slice(start, end) for start, end in zip(edges, edges[1:], strict=False)]
+        spans = [slice(start, end) for start, end in pairwise(edges)]
         moved = [_moved(mode, span, edges[-1]) for mode, span in zip(modes, spans, strict=True)]
         quadratic = _inner(moved, moved) - _inner(moved, equations.solve(moved))
         information = [np.eye(block.shape[1]) - block for block in equations.invert()]
@@ -130,7 +130,8 @@ class Point:
         return np.asarray(np.concatenate(slopes) / variances)
 
     def _charts(self, information: list[Floats], spans: list[slice]) -> tuple[list[Chart], Floats]:
-        charts, directions = [], []
+        charts: list[Chart] = []
+        directions: list[Floats] = []
         for (index, block), shares in zip(self._terms, self._shares, strict=True):
             factor = np.linalg.cholesky(information[index].mean(axis=0)[block, block])
             whitener = np.linalg.inv(factor).T
@@ -177,7 +178,9 @@ def _exact_traces(equations: Equations, information: Floats, spans: list[slice])
     between = lapack.times_symmetric(_stacked(reach), inverse).reshape(reach.shape)
     own = reach @ between.mT
     loops = reach.reshape(levels, effects * width).T @ between.reshape(levels, effects * width)
-    loops = loops.reshape(effects, width, effects, width).transpose(0, 2, 1, 3).reshape(effects**2, width, width)
+    loops = (
+        loops.reshape(effects, width, effects, width).transpose(0, 2, 1, 3).reshape(effects**2, width, width)
+    )
     traces = np.zeros((spans[-1].stop,) * 2)
     traces[spans[0], spans[0]] = (
         _paired(information, information) - _paired(own, own) + np.einsum("imn,jnm->ij", loops, loops)

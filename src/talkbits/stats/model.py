@@ -116,9 +116,20 @@ class FittedModel:
 
     def __repr__(self) -> str:
         title = self.formula if self.name == self.formula else f"{self.name}: {self.formula}"
-        lines = [title, f"n {self.n:,}   deviance {self.deviance:.2f}   AIC {self.aic:.2f}", *self._cautions()]
+        lines = [
+            title,
+            f"n {self.n:,}   deviance {self.deviance:.2f}   AIC {self.aic:.2f}",
+            *self.cautions(),
+        ]
         fixed = [
-            [name, f"{term.estimate:.5g}", f"{term.se:.4g}", f"{term.df:.1f}", f"{term.t:.2f}", p_text(term.p)]
+            [
+                name,
+                f"{term.estimate:.5g}",
+                f"{term.se:.4g}",
+                f"{term.df:.1f}",
+                f"{term.t:.2f}",
+                p_text(term.p),
+            ]
             for name, term in self.terms.items()
         ]
         spreads = []
@@ -131,7 +142,8 @@ class FittedModel:
         lines += ["", aligned(["Fixed effect", "estimate", "se", "df", "t", "p"], fixed)]
         return "\n".join([*lines, "", aligned(["Variation", "levels", "sd", "correlation"], spreads)])
 
-    def _cautions(self) -> list[str]:
+    def cautions(self) -> list[str]:
+        """Sentences that a reader of the estimates should see first."""
         cautions = []
         if not self.converged:
             cautions.append("NOT CONVERGED: do not rely on these numbers. Simplify the random effects.")

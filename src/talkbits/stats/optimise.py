@@ -14,9 +14,10 @@ from talkbits.stats.likelihood import Chart, Derivatives, Point, symmetric_basis
 from talkbits.stats.variables import Floats
 
 MOST_ITERATIONS = 200
-_GAIN_PER_ROW_AT_CONVERGENCE = 1e-11
 _GAIN_LOST_IN_ROUNDING = 1e-4
 _MOST_HALVINGS = 12
+_SINGULAR = 1e-4
+"""lme4's bound on a standard deviation over the residual one, here taken on standardised columns."""
 _NEAR = 0.5
 """Newton's method takes over when scoring changes no variance of a level's mean by more than this share."""
 
@@ -29,18 +30,36 @@ class Optimum:
     iterations: int
 
 
-def maximise_likelihood(products: CrossProducts, start: list[Floats], to_original: Floats) -> Optimum:
+def maximise_likelihood(
+    products: CrossProducts, start: list[Floats], to_original: Floats, *, tolerance: float
+) -> Optimum:
+    """Iterate until a step promises to lower the deviance by less than `tolerance`."""
     point = Point(products, start)
     derivatives = point.derivatives(to_original)
     for iteration in range(MOST_ITERATIONS):
         target, gain = _proposal(derivatives)
-        if gain < _GAIN_PER_ROW_AT_CONVERGENCE * products.n:
+        if gain < tolerance:
             return Optimum(point, derivatives, True, iteration)
         better = _line_search(point, target, gain, to_original)
         if better is None:
             return Optimum(point, derivatives, gain < _GAIN_LOST_IN_ROUNDING, iteration)
         point, derivatives = better
     return Optimum(point, derivatives, False, MOST_ITERATIONS)
+
+
+def confirm_singular(optimum: Optimum, to_original: Floats, *, tolerance: float) -> Optimum:
+    """With few levels the boundary can hold a lesser optimum, so approach it again from far inside."""
+    covariances = optimum.point.covariances
+    if optimum.converged and not any(map(is_singular, covariances)):
+        return optimum
+    start = [10 * np.eye(len(covariance)) for covariance in covariances]
+    other = maximise_likelihood(optimum.point.products, start, to_original, tolerance=tolerance)
+    margin = -_GAIN_LOST_IN_ROUNDING if optimum.converged else _GAIN_LOST_IN_ROUNDING
+    return other if other.point.deviance < optimum.point.deviance + margin else optimum
+
+
+def is_singular(covariance: Floats) -> bool:
+    return bool(np.linalg.eigvalsh(covariance)[0] < _SINGULAR**2)
 
 
 def satterthwaite_df(derivatives: Derivatives, n: int) -> Floats:

@@ -13,10 +13,8 @@ from talkbits.stats.formula import Interaction
 from talkbits.stats.held_out import RandomParameters
 from talkbits.stats.least_squares import independent_columns, invert_triangle, triangular_factor
 from talkbits.stats.model import RandomEffects
+from talkbits.stats.optimise import is_singular
 from talkbits.stats.variables import Floats, Indices, Mask, Variables
-
-_SINGULAR = 1e-4
-"""lme4's bound on a standard deviation over the residual one, here taken on standardised columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +40,9 @@ class PreparedTerm:
                 return np.asarray(whitener @ term.covariance @ whitener.T / residual_variance)
         return np.diag([0.02 if column else 0.2 for column in self.columns])
 
-    def results(self, relative: Floats, modes: Floats, variance: float) -> tuple[RandomEffects, RandomParameters]:
+    def results(
+        self, relative: Floats, modes: Floats, variance: float
+    ) -> tuple[RandomEffects, RandomParameters]:
         covariance = variance * self.to_original @ relative @ self.to_original.T
         sd = np.sqrt(np.maximum(covariance.diagonal(), 0))
         correlations = {
@@ -51,10 +51,9 @@ class PreparedTerm:
             )
             for a, b in combinations(range(len(sd)), 2)
         }
-        singular = bool(np.linalg.eigvalsh(relative)[0] < _SINGULAR**2)
         spreads = dict(zip(self.names, sd.tolist(), strict=True))
         return (
-            RandomEffects(self.group_name, len(self.keys), spreads, correlations, singular),
+            RandomEffects(self.group_name, len(self.keys), spreads, correlations, is_singular(relative)),
             RandomParameters(self.group, self.columns, covariance, self.keys, modes @ self.to_original.T),
         )
 
@@ -63,7 +62,9 @@ def prepare_terms(design: Design, variables: Variables, rows: Mask) -> list[Prep
     """The formula's random terms, in its order. Refuses what lme4 refuses, and what is too large."""
     n, random = int(rows.sum()), design.formula.random
     columns = [design.columns(term.predictors) for term in random]
-    numbered = {g: number_groups(group_keys(g, variables, rows)) for g in dict.fromkeys(t.group for t in random)}
+    numbered = {
+        g: number_groups(group_keys(g, variables, rows)) for g in dict.fromkeys(t.group for t in random)
+    }
     effects = dict.fromkeys(numbered, 0)
     for term, own in zip(random, columns, strict=True):
         name, levels = _name(term.group), len(numbered[term.group][0])

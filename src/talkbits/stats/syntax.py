@@ -38,10 +38,10 @@ class Node:
             return f"{self.kind}{self.parts[0]}"
         return (self.kind if self.kind in "/:^" else f" {self.kind} ").join(map(str, self.parts))
 
-    def columns(self) -> list[str]:
+    def columns(self) -> list["Node"]:
         """The table's columns that this part reads."""
         if self.kind == "name":
-            return [self.text]
+            return [self]
         read = self.parts[1:] if self.kind == "=" else self.parts
         return list(dict.fromkeys(column for part in read for column in part.columns()))
 

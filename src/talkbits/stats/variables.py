@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from talkbits.errors import TalkbitsError, TooFewDataError
 from talkbits.stats.syntax import Node, number_as_in_r
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+Floats = NDArray[Any]
+Indices = NDArray[Any]
 Mask = NDArray[np.bool_]
 
 Scalings = dict[Node, tuple[float, float]]
