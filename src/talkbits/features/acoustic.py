@@ -58,6 +58,7 @@ DESCRIPTIONS = {
 _RANKS = np.linspace(0, 1, 101)
 _SAMPLING = 5
 """Steps between the moments at which a speaker's distributions are sampled."""
+_MOST_MOMENTS = 20_000
 _DEFAULTS = AcousticSettings()
 
 
@@ -165,6 +166,7 @@ def _scale(voice: Voice, seat: Seat, settings: AcousticSettings) -> SpeakerScale
     edges = np.concatenate([[-np.inf], spoken, [np.inf]])
     following = np.searchsorted(edges, moments)
     moments = moments[edges[following] - edges[following - 1] <= DEFAULT_PAUSE * FRAMES_PER_SECOND]
+    moments = moments[:: len(moments) // _MOST_MOMENTS + 1]
     measures = _local_measures(voice, moments / FRAMES_PER_SECOND, settings)
     known = {name: values[~np.isnan(values)] for name, values in measures.items()}
     voiced = voice.f0[~np.isnan(voice.f0)]

@@ -107,6 +107,10 @@
       for (const other of root.querySelectorAll("audio")) if (other !== audio) other.pause();
       follow();
     };
+    const item = audio.closest(".case");
+    const prepare = () => { if (item.open) audio.preload = "auto"; };
+    item.addEventListener("toggle", prepare);
+    prepare();
     plot.style.cursor = "pointer";
     plot.onclick = (event) => {
       const { x } = new DOMPoint(event.clientX, event.clientY).matrixTransform(plot.getScreenCTM().inverse());
