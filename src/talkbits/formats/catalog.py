@@ -66,6 +66,8 @@ def format_of(source: Source, options: ReadOptions) -> Format | None:
     if filename.endswith(_BY_UTTERANCE):
         raise TalkbitsError(f"{source.name}: has times for whole utterances only. {NEEDS_WORD_TIMES}.")
     format = next((format for format in FORMATS if filename.endswith(format.endings)), None)
+    if format and format is not PLAIN and source.size == 0:
+        raise TalkbitsError(f"{source.name}: is empty. Export or copy it again.")
     if format is AMI:
         return ICSI if re.search(r'<w [^>]*\bc="|nite:id="B[a-z]{2}[0-9]{3}\.', source.head(4096)) else AMI
     if format is PLAIN:

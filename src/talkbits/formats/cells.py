@@ -94,6 +94,8 @@ def typed(
                 if dtype == pl.Null or (is_first and dtype == pl.Int64):
                     continue  # R and pandas number the rows there.
                 label = ROW_NAME if is_first else label.replace("__unnamed", "column")
+            if dtype == pl.String and not text(column.name):
+                _point_out_stray_text(column, block[ROW], name)
             missing = MISSING if dtype != pl.String else ["NA"] * (written_by_r and column.name in with_na)
             columns.append(_converted(column, dtype, missing).alias(label))
         yield pl.DataFrame(columns)
@@ -120,11 +122,25 @@ def as_times(column: pl.Series, rows: pl.Series, name: str) -> pl.Series:
     return times
 
 
+def _point_out_stray_text(column: pl.Series, rows: pl.Series, name: str) -> None:
+    is_number = column.str.contains(_NUMBER)
+    stray = (~is_number & ~column.is_in(MISSING)).fill_null(False)
+    if not stray.any():
+        stray = column.str.contains(_MAYBE_THOUSANDS).fill_null(False)
+    elif is_number.sum() < 3 * stray.sum():
+        return
+    if stray.any():
+        note(
+            f"{name}, row {rows.filter(stray)[0]}: {column.filter(stray)[0]!r} is not a plain number, so the "
+            f"whole column {column.name} was read as text."
+        )
+
+
 def _sorts(column: pl.Series) -> set[str]:
     """The sorts of value in a column."""
     values = column.drop_nulls()
     sorts = {"NA"} if (values == "NA").any() else set()
-    values = values.filter(~values.is_in(MISSING))
+    values = values.filter(~values.is_in(MISSING)).str.replace("−", "-", literal=True)
     if values.is_empty():
         return sorts
     if values[0].lower() in ("true", "false"):
@@ -165,4 +181,4 @@ def _converted(column: pl.Series, dtype: pl.DataType, missing: list[str]) -> pl.
         column = column.set(column.is_in(missing).fill_null(False), None)
     if dtype == pl.Boolean:
         return column.str.to_lowercase() == "true"
-    return (column.str.replace(",", ".", literal=True) if dtype == pl.Float64 else column).cast(dtype)
+    return column if dtype == pl.String else column.str.replace_many([",", "−"], [".", "-"]).cast(dtype)

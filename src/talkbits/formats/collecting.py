@@ -9,9 +9,9 @@ from pathlib import Path
 import polars as pl
 
 from talkbits.errors import TalkbitsError
-from talkbits.formats.catalog import PLAIN, TABLE, Format, format_of
+from talkbits.formats.catalog import AMI, ICSI, PLAIN, TABLE, Format, format_of
 from talkbits.formats.options import ReadOptions
-from talkbits.formats.rows import SCOPE, SOURCE, NotATranscriptError
+from talkbits.formats.rows import SCOPE, SOURCE, NotATranscriptError, clean_name
 from talkbits.formats.sources import MEGABYTE, Source
 from talkbits.progress import note, track
 from talkbits.words import stream_numbers
@@ -104,6 +104,11 @@ class Collection:
                     f"{source.name}: is plain text beside other transcripts. Name it to read it."
                 )
         self._read([source for source in text if source not in self.passed_over])
+        filled, skipped = {strand.source for strand in self.strands}, dict(self.skipped)
+        for source, format in self.formats.items():
+            # AMI and ICSI have a file for each microphone, used or not.
+            if source not in filled and source.name not in skipped and format not in (AMI, ICSI):
+                self.passed_over.setdefault(source, f"{source.name}: holds no words.")
 
     def add_rows(self, rows: pl.DataFrame, sources: list[Source], format: Format) -> None:
         if rows.is_empty():
@@ -125,7 +130,17 @@ class Collection:
         frame = self.shelf.add(rows)
         self.strands += [
             Strand(
-                sources[index], format, frame, offset, recording, speaker, scope, size, first, last, numbered
+                sources[index],
+                format,
+                frame,
+                offset,
+                _named(recording),
+                _named(speaker),
+                scope,
+                size,
+                first,
+                last,
+                numbered,
             )
             for index, recording, speaker, scope, offset, size, first, last in owners.hstack(
                 sizes
@@ -168,6 +183,10 @@ class Collection:
             self.passed_over[source] = str(error)
         else:
             self.skip(source.name, error)
+
+
+def _named(label: str | None) -> str | None:
+    return clean_name(label or "") or None
 
 
 def _bundles(sources: list[Source], formats: dict[Source, Format]) -> Iterator[list[Source]]:

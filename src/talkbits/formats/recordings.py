@@ -11,7 +11,7 @@ import polars as pl
 from talkbits.errors import TalkbitsError
 from talkbits.formats.catalog import ELAN, TEXTGRID
 from talkbits.formats.collecting import Collection, Shelf, Strand
-from talkbits.formats.rows import stem
+from talkbits.formats.rows import clean_name, stem
 from talkbits.formats.sources import Source
 from talkbits.lexicon import is_noise, is_silence, normalize
 
@@ -65,7 +65,7 @@ def settle_recordings(collection: Collection) -> None:
             transcripts = _without_copies(transcripts, name, collection)
         for transcript, unique in zip(transcripts, _distinct_names(transcripts, name), strict=True):
             for strand in transcript.strands:
-                strand.recording = unique
+                strand.recording = clean_name(unique)
             kept += transcript.strands
     collection.strands = sorted(kept, key=lambda strand: (strand.frame, strand.offset))
 

@@ -1,5 +1,6 @@
 """What a reader hands over, and the two ways to write one: a file at a time, or many files' lines at once."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -151,7 +152,7 @@ def in_seconds(rows: pl.DataFrame, names: Sequence[str], options: ReadOptions) -
 
 def holds_phrases(labels: Sequence[str]) -> bool:
     """Whether labels are stretches of speech, and not single words with the odd `New York`."""
-    counts = [len(label.strip().partition("\n")[0].split()) for label in labels if label.strip()]
+    counts = [min(3, len(label.strip().partition("\n")[0].split())) for label in labels if label.strip()]
     return sum(counts) > 1.5 * len(counts)
 
 
@@ -160,7 +161,12 @@ def stem(source: Source) -> str:
     name = PurePosixPath(PurePosixPath(source.filename).stem)
     while name.suffix.lower() in _INNER_SUFFIXES:
         name = PurePosixPath(name.stem)
-    return name.name.encode(errors="replace").decode()
+    return clean_name(name.name)
+
+
+def clean_name(name: str) -> str:
+    """One spelling of a name, though macOS decomposes accents and a file's name may not be text at all."""
+    return unicodedata.normalize("NFC", name.encode(errors="replace").decode()).strip()
 
 
 _INNER_SUFFIXES = {".words", ".wav", ".mp3", ".flac", ".ogg", ".opus", ".m4a", ".mp4", ".sph", ".au"}

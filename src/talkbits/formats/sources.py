@@ -298,12 +298,18 @@ def _members(archive: Source, stream: IO[bytes]) -> Iterator[tuple[str, int, Cal
                 yield entry.filename, entry.file_size, None if entry.is_dir() else open_entry
         return
     with tarfile.open(fileobj=stream, mode="r:") as tar:
+
+        def open_member() -> IO[bytes] | None:
+            try:
+                return tar.extractfile(member)
+            except KeyError as error:
+                raise tarfile.TarError(f"{member.name} is a link to nothing") from error
+
         for member in tar:
             if member.issym() or member.islnk():
                 folder = PurePosixPath(member.name).parent if member.issym() else PurePosixPath()
                 yield os.path.normpath(folder / member.linkname), 0, None
-            is_file = member.isfile() or member.islnk()
-            yield member.name, member.size, (lambda entry=member: tar.extractfile(entry)) if is_file else None  # type: ignore[misc]
+            yield member.name, member.size, open_member if member.isfile() or member.islnk() else None
         # The end-of-archive blocks and the compressor's checksum come last.
         if not stream.read(MEGABYTE):
             raise EOFError("the archive has no end mark")

@@ -1,6 +1,7 @@
 """Who is who: from the labels in files to one name for one person, and the facts about each."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -45,6 +46,7 @@ def speaker_table(strands: list[Strand], options: ReadOptions) -> pl.DataFrame:
         settled = (
             people.is_not_null() | (matches.is_not_null() & ("recording" not in facts.columns))
         ).to_list()
+    _check_spellings(strands)
     if options.speaker_scope is None:
         _refuse_unclear_scope([strand for strand, known in zip(strands, settled, strict=True) if not known])
     return table
@@ -62,6 +64,25 @@ def _name(strand: Strand, scope: str | None) -> str:
     return (
         f"{recording}_{label}" if (scope or _scope(strand)) == "recording" and not is_local_already else label
     )
+
+
+def _check_spellings(strands: list[Strand]) -> None:
+    """Labels such as `Anna` and `anna.` are nearly always one person, typed twice."""
+    in_recording: dict[tuple[str | None, str], str] = {}
+    in_corpus: dict[str, str] = {}
+    for strand in strands:
+        if (label := strand.speaker) is None or strand.scope is not None:
+            continue
+        plain = "".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".:").split())
+        if (other := in_recording.setdefault((strand.recording, plain), label)) != label:
+            raise TalkbitsError(
+                f"{strand.source.name}: the recording {strand.recording} has the speakers {other!r} and "
+                f"{label!r}. Spell them alike if they are one person, and more differently if not."
+            )
+        if (other := in_corpus.setdefault(plain, label)) != label:
+            note(
+                f"The speakers {other!r} and {label!r} count as two people. Spell them alike if they are one."
+            )
 
 
 def _refuse_unclear_scope(strands: list[Strand]) -> None:

@@ -118,7 +118,10 @@ def _typed(table: pl.DataFrame, name: str) -> pl.Series:
     column = table[name]
     if name in SCHEMA:
         return cast_column(column, SCHEMA[name])
-    return column.cast(pl.Float64) if column.dtype.is_integer() else column
+    is_mostly_numbers = (
+        column.dtype == pl.String and column.cast(pl.Float64, strict=False).count() > column.count() / 2
+    )
+    return cast_column(column, pl.Float64()) if column.dtype.is_integer() or is_mostly_numbers else column
 
 
 def _blocks(

@@ -65,7 +65,7 @@ def word_tracks(tiers: list[Tier], wanted: list[str] | None, source: Source) -> 
 
 
 def _named_for_words(tier: Tier) -> re.Match[str] | None:
-    name = tier.name.strip().strip('"')
+    name = re.sub(r'^"(.*)"$', r"\1", tier.name.strip())
     return next((match for pattern in _NAMED_FOR_WORDS if (match := pattern.fullmatch(name))), None)
 
 
