@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from talkbits.errors import TalkbitsError, TooFewDataError
 
-Scheme = Literal["speakers", "recordings", "blocks"]
+Scheme = Literal["speakers", "recordings", "segments", "blocks"]
 
 _FEWEST_GROUPS = 5
 # A group with more of the corpus than this would leave its fold too little to train on.
@@ -21,6 +21,7 @@ _DESCRIPTIONS: dict[Scheme, str] = {
     "speakers": "{count} folds of whole recordings; recordings that share a speaker share a fold.",
     "recordings": "{count} folds of whole recordings. Too many recordings are linked by shared speakers to "
     "keep those together, so a model may have seen a speaker's other recordings.",
+    "segments": "{count} consecutive segments of whole recordings; a speaker may be in more than one.",
     "blocks": "The corpus has too few recordings to hold whole ones out, so each was cut into {count} "
     "contiguous blocks. A model has seen other parts of the recording that it scores, which flatters it.",
 }
@@ -49,8 +50,11 @@ class Folds:
         return (self.of_row == fold for fold in range(self.count))
 
 
-def make_folds(words: pl.DataFrame, count: int = 10) -> Folds:
-    """Split a word table into at most `count` folds of about equal size. Nothing is random."""
+def make_folds(words: pl.DataFrame, count: int = 10, *, consecutive: bool = False) -> Folds:
+    """Split a word table into at most `count` folds of about equal size. Nothing is random.
+
+    With `consecutive`, a fold is a run of recordings in order of their names, whoever speaks in them.
+    """
     if count < 2:
         raise TalkbitsError(f"Holding data out takes at least 2 folds, not {count}.")
     if words["sentence"].n_unique() < 2:
@@ -61,10 +65,11 @@ def make_folds(words: pl.DataFrame, count: int = 10) -> Folds:
         "speakers": _linked(twin, speaker),
         "recordings": _codes(pl.Series(twin)),
     }
-    for scheme, group in candidates.items():
+    for scheme, group in ({"segments": candidates["recordings"]} if consecutive else candidates).items():
         sizes = np.bincount(group)
         if len(sizes) >= min(count, _FEWEST_GROUPS) and sizes.max() <= _LARGEST_GROUP_SHARE * len(group) + 1:
-            return Folds(_balanced(sizes, count)[group], scheme)
+            runs = _codes(pl.Series((np.cumsum(sizes) - sizes / 2) * count // len(group)))
+            return Folds((runs if consecutive else balanced_folds(sizes, count))[group], scheme)
     return Folds(_blocks(words, count), "blocks")
 
 
@@ -87,7 +92,7 @@ def _linked(recording: NDArray[np.int64], speaker: NDArray[np.int64]) -> NDArray
     return _codes(pl.Series(connected_components(edges, directed=False)[1][recording]))
 
 
-def _balanced(sizes: NDArray[np.int64], count: int) -> NDArray[np.int64]:
+def balanced_folds(sizes: NDArray[np.int64], count: int) -> NDArray[np.int64]:
     """Deal groups, largest first, each to the fold that is smallest so far."""
     loads = np.zeros(min(count, len(sizes)), np.int64)
     fold_of_group = np.empty(len(sizes), np.int64)

@@ -35,7 +35,7 @@ def sentences_of(content, **sampling):
     [
         "\n".join(SENTENCES) + "\n",
         " ".join(SENTENCES) + "\n",
-        textwrap.fill(" ".join(SENTENCES), 27) + "\n\n",
+        textwrap.fill(" ".join(SENTENCES), 35) + "\n\n",
         gigaword([" ".join(SENTENCES[:3]), SENTENCES[3]]) + gigaword(["Scores 1 2 3"], "other"),
     ],
     ids=["sentences", "paragraphs", "wrapped", "gigaword"],

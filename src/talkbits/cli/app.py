@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import fields, is_dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, Literal, get_type_hints
 
 import typer
 
@@ -33,6 +33,9 @@ Background = Annotated[
 Models = Annotated[
     list[str] | None,
     typer.Option("--model", metavar="NAME=MODEL", help="A model file, an ARPA file or hf:NAME. Repeatable."),
+]
+ModelContext = Annotated[
+    Literal["sentence", "speaker", "dialogue"], typer.Option(help="How far back a neural model sees.")
 ]
 
 Command = Callable[..., None]
@@ -71,6 +74,11 @@ def command(group: typer.Typer, name: str) -> Callable[[Command], Command]:
         return function
 
     return register
+
+
+def show_results(results: object, folder: Path) -> None:
+    """Print the findings, and where the rest is."""
+    typer.echo(f"{results}\n\nThe report is {folder / 'report.html'}")
 
 
 def named_models(pairs: list[str] | None) -> dict[str, str]:

@@ -56,6 +56,15 @@ def local_jobs() -> int:
     return _resources[-1].jobs or allowed or 1
 
 
+@contextmanager
+def single_threaded_algebra() -> Iterator[None]:
+    """Keep BLAS to one thread, for tasks that run side by side. Sums then do not depend on the cores either."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
+
+
 def map_locally(
     task: Callable[[Item], Result], items: Iterable[Item], *, jobs: int | None = None
 ) -> Iterator[Result]:

@@ -21,6 +21,8 @@ class ScoreOptions:
     context: Context = "sentence"
     audio: tuple[Path, ...] = ()
     """Folders, or transcripts beside which, to look for audio."""
+    unseen_only: bool = False
+    """Whether a recording that the model was trained on gets nulls, in place of scores and a note."""
 
 
 class Model(ABC):

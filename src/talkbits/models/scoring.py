@@ -125,8 +125,11 @@ def _score_piece(
         scores = cached_table(model.kind, key, lambda: model.score_rows(words, options))
     else:
         scores = model.score_rows(words, options)
-    seen = "of these recordings were in its training data, so their scores are not held out and are too low"
-    return scores, {**model.remarks(words, scores), seen: len(seen_recordings(words, model.seen))}
+    remarks, seen = model.remarks(words, scores), seen_recordings(words, model.seen)
+    if options.unseen_only:
+        scores = scores.select(pl.when(~words["recording"].is_in(seen)).then(pl.all()).name.keep())
+    outcome = "have no scores" if options.unseen_only else "are not held out: their surprisals are too low"
+    return scores, {**remarks, f"of these recordings were in its training data, and so {outcome}": len(seen)}
 
 
 def _pieces(batches: Iterable[pl.DataFrame], rows: int, options: ScoreOptions) -> Iterator[pl.DataFrame]:

@@ -29,6 +29,16 @@ class Sequences:
         vocabulary = Vocabulary(tokens.unique())
         return cls(vocabulary, delimited(vocabulary.encode(tokens), beginnings(units)))
 
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        """Several texts, one after the other."""
+        if len(parts) == 1:
+            return parts[0]
+        vocabulary = Vocabulary(pl.concat([part.vocabulary.words for part in parts]).unique())
+        symbols = np.arange(len(SYMBOLS), dtype=np.int32)
+        ids = [np.append(symbols, vocabulary.encode(part.vocabulary.words))[part.ids] for part in parts]
+        return cls(vocabulary, np.concatenate(ids))
+
     def counts(self) -> NDArray[np.int64]:
         """Occurrences by id."""
         return count_ids(self.ids, len(self.vocabulary))

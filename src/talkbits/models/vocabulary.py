@@ -27,10 +27,19 @@ class Vocabulary:
         return Vocabulary, (self.words,)
 
     @cached_property
-    def _lookup(self) -> pl.Enum:
-        return pl.Enum(self.words)
+    def _lookup(self) -> tuple[pl.Series, Ids]:
+        """Polars' hash table of the words, which lives as long as a series uses it, and the id for each code.
+
+        Casting to an Enum would build such a table anew on every call.
+        """
+        coded = self.words.cast(pl.Categorical(pl.Categories.random()))
+        codes = coded.to_physical().to_numpy()
+        id_of_code = np.full(int(codes.max(initial=0)) + 2, UNKNOWN, np.int32)
+        id_of_code[codes] = np.arange(len(codes)) + len(SYMBOLS)
+        return coded, id_of_code
 
     def encode(self, tokens: pl.Series) -> Ids:
         """The id of each token; `UNKNOWN` for one that is not a word here."""
-        places = tokens.cast(self._lookup, strict=False).to_physical().cast(pl.Int32)
-        return (places + len(SYMBOLS)).fill_null(UNKNOWN).to_numpy(writable=True)
+        coded, id_of_code = self._lookup
+        codes = tokens.cast(coded.dtype).to_physical().fill_null(len(id_of_code))
+        return id_of_code.take(codes.to_numpy(), mode="clip")

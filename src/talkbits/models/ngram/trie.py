@@ -33,7 +33,8 @@ class Trie(NamedTuple):
 def find_child(words: Ids, first_child: Ids, context: int, word: int) -> int:
     """The node of `word` after `context`, or `ROOT` if it was never seen there."""
     low = np.int64(first_child[context])
-    size = first_child[context + 1] - low
+    # Successors are distinct and sorted, and frequent words have low ids, so this bound is often tight.
+    size = min(first_child[context + 1] - low, word + 1)
     if size == 0:
         return ROOT
     while size > 1:

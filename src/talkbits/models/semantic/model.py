@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from talkbits.errors import TalkbitsError
+from talkbits.files import PathLike
 from talkbits.models.base import ScoreOptions, TrainedModel
+from talkbits.models.ngram.arpa import ARPA_ENDINGS
 from talkbits.models.ngram.model import LexicalRows, NgramModel
 from talkbits.models.ngram.trie import walk
 from talkbits.models.options import SemanticSettings
@@ -55,6 +59,11 @@ class SemanticModel(TrainedModel):
 
     def describe(self) -> dict[str, Any]:
         return self.ngram.describe() | {"kind": self.kind} | asdict(self.settings)
+
+    def save(self, path: PathLike) -> None:
+        if Path(path).name.lower().endswith(ARPA_ENDINGS):
+            raise TalkbitsError(f"{path}: ARPA cannot hold a semantic model. Choose another name.")
+        super().save(path)
 
     def to_stored(self) -> Stored:
         arrays = {**self.space._asdict(), **self.sums._asdict(), "is_content": self.is_content}

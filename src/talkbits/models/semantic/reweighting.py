@@ -63,11 +63,24 @@ def _own_probability(
 
 
 @compiled_simd
+def _add_row(space: Space, word: int, weight: float, vector: Floats) -> None:
+    """Add the word's counts, times `weight`."""
+    row = slice(space.row_start[word], space.row_start[word + 1])
+    column, count = space.column[row], space.count[row]
+    if len(count) == len(vector):
+        for at in range(len(count)):
+            vector[at] += weight * count[at]
+    else:
+        for at in range(len(count)):
+            vector[column[at]] += weight * count[at]
+
+
+@compiled_simd
 def _fill_sums(
     trie: Trie, space: Space, is_content: Flags, smoothing: float, sums: Sums, slots: tuple[int, int]
 ) -> None:
     words, log_probability, suffix, first_child, log_backoff = trie
-    row_start, column, count, inverse_total, margin = space
+    inverse_total, margin = space.inverse_total, space.margin
     for slot in range(slots[0], slots[1]):
         context = sums.context[slot]
         first, last, backoff = 0, len(is_content), 0.0
@@ -81,8 +94,7 @@ def _fill_sums(
                 weight = own * inverse_total[word]
                 mass += own
                 spread += weight * smoothing
-                for at in range(np.uint64(row_start[word]), np.uint64(row_start[word + 1])):
-                    vector[column[at]] += weight * count[at]
+                _add_row(space, word, weight, vector)
         sums.mass[slot] = mass
         for dimension in range(len(margin)):
             sums.vector[slot, dimension] = vector[dimension] + spread * margin[dimension]
@@ -91,10 +103,14 @@ def _fill_sums(
 @compiled_simd
 def _similarity(space: Space, smoothing: float, word: int, history: Floats) -> float:
     """D(w, h) of equation 10. The smoothing's share is simple because h is scaled to sum(h p) = 1."""
-    column, count = space.column, space.count
-    total = smoothing
-    for at in range(np.uint64(space.row_start[word]), np.uint64(space.row_start[word + 1])):
-        total += count[at] * history[column[at]]
+    row = slice(space.row_start[word], space.row_start[word + 1])
+    column, count, total = space.column[row], space.count[row], smoothing
+    if len(count) == len(history):
+        for at in range(len(count)):
+            total += count[at] * history[at]
+    else:
+        for at in range(len(count)):
+            total += count[at] * history[column[at]]
     return total * space.inverse_total[word]  # type: ignore[no-any-return]
 
 
@@ -103,13 +119,11 @@ def _compose(
     space: Space, smoothing: float, word: int, multiply: bool, is_first: bool, history: Floats, vector: Floats
 ) -> None:
     """Equations 6 to 8: bring `word` into `history`. `vector` is scratch space."""
-    _, column, count, inverse_total, margin = space
+    margin, weight, total = space.margin, space.inverse_total[word], 0.0
+    vector[:] = 0
+    _add_row(space, word, weight, vector)
     for dimension in range(len(margin)):
-        vector[dimension] = smoothing * inverse_total[word]
-    for at in range(np.uint64(space.row_start[word]), np.uint64(space.row_start[word + 1])):
-        vector[column[at]] += count[at] * inverse_total[word] / margin[column[at]]
-    total = 0.0
-    for dimension in range(len(margin)):
+        vector[dimension] = vector[dimension] / margin[dimension] + smoothing * weight
         if not is_first:
             earlier = history[dimension]
             vector[dimension] = vector[dimension] * earlier if multiply else vector[dimension] + earlier

@@ -17,6 +17,8 @@ from talkbits.models.sequences import Sequences
 from talkbits.models.vocabulary import END, START, SYMBOLS, Ids
 
 _FIRST_WORD = len(SYMBOLS)
+# A row with more than one cell in this many filled keeps its zeros too, so that loops over it vectorise.
+_FULL_FROM = 3
 
 
 class Space(NamedTuple):
@@ -53,7 +55,7 @@ def _count_rows(
     low, high = words
     places = places_of(ids, low, high, int(counts[low:high].sum()))
     by_word = np.empty(len(places), np.int64)
-    room = int(np.minimum(counts[low:high] * 2 * window, dimensions).sum()) + 1
+    room = int(np.minimum(counts[low:high] * 2 * window * _FULL_FROM, dimensions).sum()) + 1
     column, count = np.empty(room, np.uint16), np.empty(room, np.float32)
     lengths, totals, margin = np.zeros(high - low, np.int64), np.zeros(high - low), np.zeros(dimensions)
     starts = np.cumsum(counts[low:high]) - counts[low:high]
@@ -81,7 +83,7 @@ def _fill_rows(
         cursor[ids[place] - low] += 1
     dimensions = len(margin)
     # The last cell takes every word that is no context word, which spares a branch.
-    row = np.zeros(_FIRST_WORD + dimensions + 1, np.int64)
+    row = np.zeros(_FIRST_WORD + dimensions + 1, np.uint32)
     first, used = 0, 0
     for word in range(len(lengths)):
         if word + low != START and word + low != END:
@@ -95,10 +97,11 @@ def _fill_rows(
                         break
                     row[min(ids[at], len(row) - 1)] += 1
         first, row_start, total = cursor[word], used, 0
+        is_full = np.count_nonzero(row[_FIRST_WORD:-1]) * _FULL_FROM > dimensions
         for dimension in range(dimensions):
             together = row[_FIRST_WORD + dimension]
             column[used], count[used] = dimension, together
-            used += together > 0
+            used += is_full | (together > 0)
             total += together
             margin[dimension] += together
             row[_FIRST_WORD + dimension] = 0
