@@ -18,7 +18,7 @@ from talkbits.stats.variables import Floats, Indices
 
 MOST_DENSE_EFFECTS = 12_000
 MOST_EFFECTS_PER_LEVEL = 20
-MOST_WORK_WHEN_SMALL = 1e9
+MOST_WORK_WHEN_SMALL = 2e8
 """Up to this many multiplications, a model is held in dense arrays and its curvature is exact."""
 
 

@@ -14,7 +14,12 @@ from talkbits.stats.design import Design
 from talkbits.stats.equations import CrossProducts
 from talkbits.stats.formula import Formula, parse_formula
 from talkbits.stats.held_out import Parameters
-from talkbits.stats.least_squares import independent_columns, invert_triangle, triangular_factor
+from talkbits.stats.least_squares import (
+    independent_columns,
+    invert_triangle,
+    refuse_extreme,
+    triangular_factor,
+)
 from talkbits.stats.model import FittedModel, Term
 from talkbits.stats.nesting import Fingerprint, Sketcher, division_digest
 from talkbits.stats.optimise import confirm_singular, maximise_likelihood, satterthwaite_df
@@ -29,6 +34,8 @@ _TOLERANCE_PER_LEVEL = 4e-7
 """In deviance, for models whose iterations take seconds. It fixes each variance to about 0.1%."""
 _LEAST_RESIDUAL = 1e-12
 """A residual below this share of the response's length is rounding error."""
+_LEAST_UNEXPLAINED = 1e-11
+"""The same for squares, as a share of what the fixed effects leave."""
 
 
 def fit(table: Any, formula: str, *more: str) -> Comparison:
@@ -153,8 +160,7 @@ def _fit(
 def _factorise(data: Floats, formula: Formula) -> tuple[list[int], Floats]:
     """The independent fixed columns, and the R of their QR decomposition with the response as last column."""
     factor = triangular_factor(data)
-    if not np.abs(factor).max() < 1e150:
-        raise TalkbitsError(f"A variable of {formula.text!r} is too large to compute with. Rescale it.")
+    refuse_extreme(factor, formula.text)
     kept = independent_columns(factor[:, :-1])
     if len(kept) >= len(data):
         raise TooFewDataError(f"{len(data):,} rows are too few for {data.shape[1] - 1:,} fixed effects.")
@@ -190,6 +196,9 @@ def _mixed(
     if products.is_small:
         optimum = confirm_singular(optimum, to_original, tolerance=tolerance)
     point = optimum.point
+    if point.unexplained < _LEAST_UNEXPLAINED:
+        groups = ", ".join(dict.fromkeys(term.group_name for term in terms))
+        raise TooFewDataError(f"The response does not vary within {groups}: the groups determine it exactly.")
     modes = [
         (spherical @ root.T)[:, block]
         for grouping, spherical, root in zip(

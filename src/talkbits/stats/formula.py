@@ -152,6 +152,9 @@ class _Expansion:
             raise _FormulaError(f"cannot have {node} as a term. {mend}")
         left = self.expand(node.parts[0], adding)
         if node.kind == "^":
+            if len(left) < 2:
+                # R would silently fit the plain term.
+                raise _FormulaError(f"has {node}, where ^ means interactions. For a power write I({node})")
             return _power(left, node.parts[1])
         right = self.expand(node.parts[1], adding)
         if not left or not right:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from talkbits.errors import TalkbitsError
 from talkbits.stats.variables import Floats
 
 _TOLERANCE = 1e-7
@@ -16,6 +17,13 @@ def triangular_factor(matrix: Floats) -> Floats:
         return np.asarray(np.linalg.qr(matrix, mode="r"))
     parts = [np.linalg.qr(matrix[start : start + step], mode="r") for start in range(0, len(matrix), step)]
     return triangular_factor(np.concatenate(parts))
+
+
+def refuse_extreme(factor: Floats, formula: str) -> None:
+    """Raise if a column's squares would overflow or vanish."""
+    sizes = np.abs(factor).max(axis=0)
+    if not ((sizes == 0) | ((sizes > 1e-60) & (sizes < 1e60))).all():
+        raise TalkbitsError(f"A variable of {formula!r} is too large or small to compute with. Rescale it.")
 
 
 def independent_columns(factor: Floats) -> list[int]:

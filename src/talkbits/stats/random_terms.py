@@ -11,7 +11,12 @@ from talkbits.stats.design import Column, Design, group_keys, number_groups
 from talkbits.stats.equations import Grouping, refuse_too_large
 from talkbits.stats.formula import Interaction
 from talkbits.stats.held_out import RandomParameters
-from talkbits.stats.least_squares import independent_columns, invert_triangle, triangular_factor
+from talkbits.stats.least_squares import (
+    independent_columns,
+    invert_triangle,
+    refuse_extreme,
+    triangular_factor,
+)
 from talkbits.stats.model import RandomEffects
 from talkbits.stats.optimise import is_singular
 from talkbits.stats.variables import Floats, Indices, Mask, Variables
@@ -81,6 +86,7 @@ def prepare_terms(design: Design, variables: Variables, rows: Mask) -> list[Prep
     for term, own in zip(random, columns, strict=True):
         matrix, names = design.matrix(own, variables, rows), [design.name(column) for column in own]
         factor = triangular_factor(matrix)
+        refuse_extreme(factor, design.formula.text)
         if repeated := sorted(set(range(len(own))) - set(independent_columns(factor))):
             raise TooFewDataError(
                 f"The slope of {names[repeated[0]]} by {_name(term.group)} cannot be estimated, as that column "
