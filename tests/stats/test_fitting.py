@@ -101,6 +101,13 @@ def test_leaves_a_singular_start():
     assert_agrees(fit_model(TABLE, MAXIMAL, start=flat), pinned("models")[MAXIMAL])
 
 
+def test_a_lesser_maximum_on_the_boundary_is_passed_over(monkeypatch):
+    table, formula = speech(11, n=30, speakers=4, tokens=6), "y ~ s + (s | speaker) + (s | token)"
+    best = fit_model(table, formula)
+    monkeypatch.setattr(fitting, "confirm_singular", lambda optimum, *_, **__: optimum)
+    assert best.deviance < fit_model(table, formula).deviance - 1
+
+
 def test_a_start_saves_iterations():
     first = fit_model(TABLE, MAXIMAL)
     assert fit_model(TABLE, MAXIMAL, start=first).iterations == 0 < first.iterations
