@@ -97,7 +97,9 @@ def build_table(
     table = _with_sentences(table, _sentence_starts(table, sentence_pause, trailing_pause), first_sentence)
     others = [name for name in rows.columns if name not in SCHEMA and name not in HINTS]
     added = [name for name in (PUNCTUATION, SOURCE_SENTENCE) if name in table and name not in others]
-    return table.with_columns(position=_kept_or_counted_positions()).select(*SCHEMA, by_name(others + added))
+    return table.with_columns(position=_kept_or_counted_positions()).select(
+        *SCHEMA, pl.selectors.by_name(others + added)
+    )
 
 
 def checked_rows(rows: pl.DataFrame) -> pl.DataFrame:
@@ -111,11 +113,6 @@ def checked_rows(rows: pl.DataFrame) -> pl.DataFrame:
     if foreign := sorted(set(table["kind"].drop_nulls().unique()) - set(KINDS)):
         raise TalkbitsError(f"The column kind holds {foreign[0]!r}, not one of {', '.join(KINDS)}. {_RENAME}")
     return _with_times(table)
-
-
-def by_name(names: list[str]) -> pl.Expr:
-    """These columns, even if a name looks like a pattern."""
-    return pl.selectors.by_name(names).as_expr()
 
 
 def stream_numbers(table: pl.DataFrame, keys: list[str] = STREAM) -> tuple[pl.DataFrame, pl.Series]:

@@ -47,7 +47,8 @@ TEXTS = {
     ),
     "r.txt": lines("{word}\t{start}\t{end}\t1\n", "word\tstart\tend\tn\n"),
 }
-FILES = [*TEXTS, "r.csv", "r.xlsx", "r.parquet", "r.TextGrid", "r.eaf"]
+# Not Parquet: damage inside a file can make Polars abort the process, which nothing can catch.
+FILES = [*TEXTS, "r.csv", "r.xlsx", "r.TextGrid", "r.eaf"]
 
 
 def save(rows, path):

@@ -55,6 +55,7 @@ def test_our_own_output_does_not_double_the_corpus(corpus, put):
     write(scored, corpus, to="elan")
     for folder in ("out", "old"):
         put(f"corpus/{folder}/results.json", '{"models": []}')
+    put("corpus/out/tables/typical.csv", "context,word\nloud,dog\n")
     put("corpus/out/stretches.csv", "recording,start,end\na,0,1\n")
     assert_frame_equal(read(corpus), clean)
     assert_frame_equal(read(corpus / "out"), scored)

@@ -4,7 +4,9 @@ from typing import Annotated
 import typer
 
 from talkbits.cli.app import Audio, Corpus, app, command
+from talkbits.errors import TalkbitsError
 from talkbits.formats.options import ReadOptions
+from talkbits.progress import note
 
 
 @command(app, "convert")
@@ -43,7 +45,12 @@ def convert(
     typer.echo(f"{output}: " + ", ".join(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items()))
     for name, reason in read.skipped:
         typer.echo(f"Skipped {name}: {reason}")
-    with_audio = find_audio(words, audio or corpus, required=bool(audio))
+    try:
+        with_audio = set(find_audio(words, audio or corpus, required=bool(audio)))
+    except TalkbitsError as error:
+        # The table is sound, whatever is wrong with the audio.
+        note(str(error))
+        with_audio = set()
     findings = audit(words, with_audio=with_audio or None)
     typer.echo("Audit:" if findings else "Audit: nothing suspect was found.")
     for finding in findings:

@@ -66,6 +66,8 @@ def format_of(source: Source, options: ReadOptions) -> Format | None:
     if filename.endswith(_BY_UTTERANCE):
         raise TalkbitsError(f"{source.name}: has times for whole utterances only. {NEEDS_WORD_TIMES}.")
     format = next((format for format in FORMATS if filename.endswith(format.endings)), None)
+    if format is TABLE and _is_among_results(source):
+        return None
     if format and format is not PLAIN and source.size == 0:
         raise TalkbitsError(f"{source.name}: is empty. Export or copy it again.")
     if format is AMI:
@@ -85,6 +87,14 @@ def format_of(source: Source, options: ReadOptions) -> Format | None:
 def is_transcript(source: Source, options: ReadOptions) -> bool:
     """Whether a file is in one of the formats, and not running text. Only its beginning is read."""
     return source.filename.lower().endswith(_ENDINGS) and format_of(source, options) is not PLAIN
+
+
+def _is_among_results(source: Source) -> bool:
+    """Whether a table lies where a study puts its own, some of which have a column of words."""
+    folder = source.path.parent
+    if source.named or folder == source.argument or folder.name not in ("tables", "R"):
+        return False
+    return all(source.beside(f"../{name}") for name in ("results.json", "words.parquet"))
 
 
 def _format_of_text(source: Source, options: ReadOptions) -> Format:

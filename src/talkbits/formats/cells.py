@@ -61,16 +61,19 @@ def tidied(cells: pl.DataFrame, names: list[str], first_row: int) -> pl.DataFram
 
 
 def typed(
-    blocks: Callable[[], Iterable[pl.DataFrame]],
+    blocks: Iterable[pl.DataFrame],
     name: str,
     *,
     text: Callable[[str], bool],
     decimal_comma: bool = False,
     written_by_r: bool = False,
 ) -> Iterator[pl.DataFrame]:
-    """Give each column the one type that suits it in all blocks. Columns that are `text` stay so."""
+    """Give each column the one type that suits it in all blocks. Columns that are `text` stay so.
+
+    The blocks are gone through twice.
+    """
     seen: dict[str, set[str]] = defaultdict(set)
-    for block in blocks():
+    for block in blocks:
         for column in block.drop(ROW):
             if text(column.name):
                 seen[column.name] = {"text"}
@@ -85,7 +88,7 @@ def typed(
     with_na = [column for column, sorts in seen.items() if "NA" in sorts and types[column] == pl.String]
     if with_na and not written_by_r:
         note(f"{name}: NA in the column {with_na[0]} was read as text. Leave a cell empty if it is missing.")
-    for block in blocks():
+    for block in blocks:
         columns = [block[ROW]]
         for column in block.drop(ROW):
             dtype, label = types[column.name], column.name

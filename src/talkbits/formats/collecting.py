@@ -4,7 +4,6 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import polars as pl
 
@@ -12,34 +11,12 @@ from talkbits.errors import TalkbitsError
 from talkbits.formats.catalog import AMI, ICSI, PLAIN, TABLE, Format, format_of
 from talkbits.formats.options import ReadOptions
 from talkbits.formats.rows import SCOPE, SOURCE, NotATranscriptError, clean_name
+from talkbits.formats.shelf import Shelf
 from talkbits.formats.sources import MEGABYTE, Source
 from talkbits.progress import note, track
 from talkbits.words import stream_numbers
 
 _BUNDLE_BYTES = 8 * MEGABYTE
-
-
-class Shelf:
-    """Frames put aside, in a folder if one is given and otherwise in memory."""
-
-    def __init__(self, folder: Path | None) -> None:
-        self.folder = folder
-        self.schemas: list[pl.Schema] = []
-        self._held: dict[int, pl.DataFrame] = {}
-
-    def add(self, frame: pl.DataFrame) -> int:
-        number = len(self.schemas)
-        self.schemas.append(frame.schema)
-        if self.folder:
-            frame.write_ipc(self.folder / str(number), compression="lz4")
-        else:
-            self._held[number] = frame
-        return number
-
-    def __getitem__(self, number: int) -> pl.DataFrame:
-        if self.folder and number not in self._held:
-            self._held = {number: pl.read_ipc((self.folder / str(number)).read_bytes())}
-        return self._held[number]
 
 
 @dataclass

@@ -63,7 +63,10 @@ def cell_blocks(source: Source, layout: Layout) -> Iterator[pl.DataFrame]:
             if len(unfinished := text) > LONGEST_LINE:
                 break
             continue
-        yield tidied(cells, names, line).with_columns(pl.col(pl.String).str.replace(f"^'{_FORMULA}", "${1}"))
+        cell = pl.col(pl.String)
+        yield tidied(cells, names, line).with_columns(
+            pl.when(cell.str.contains(f"^'{_FORMULA}")).then(cell.str.slice(1)).otherwise(cell)
+        )
         line, unfinished = line + text.count("\n"), ""
     if unfinished:
         raise TalkbitsError(

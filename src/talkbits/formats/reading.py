@@ -17,10 +17,11 @@ import polars as pl
 from talkbits.errors import TalkbitsError
 from talkbits.files import as_paths
 from talkbits.formats.catalog import PLAIN, TABLE, is_wanted
-from talkbits.formats.collecting import Collection, Shelf
+from talkbits.formats.collecting import Collection
 from talkbits.formats.options import ReadOptions
 from talkbits.formats.recordings import settle_recordings
 from talkbits.formats.rows import SOURCE, repeated_indices
+from talkbits.formats.shelf import Shelf
 from talkbits.formats.sources import Source, find_sources
 from talkbits.formats.speakers import speaker_table
 from talkbits.formats.tables import with_known_types, word_rows
@@ -96,7 +97,7 @@ def open_batches(
         for name in (PUNCTUATION, SOURCE_SENTENCE):
             if name in schema and name not in _columns(collection):
                 schema[name] = schema.pop(name)
-        batches = (_conformed(shelf[number], schema) for number in range(len(shelf.schemas)))
+        batches = (_conformed(words, schema) for words in shelf)
         yield BatchedCorpus(batches, files, collection.skipped)
 
 

@@ -10,8 +10,9 @@ import polars as pl
 
 from talkbits.errors import TalkbitsError
 from talkbits.formats.catalog import ELAN, TEXTGRID
-from talkbits.formats.collecting import Collection, Shelf, Strand
+from talkbits.formats.collecting import Collection, Strand
 from talkbits.formats.rows import clean_name, stem
+from talkbits.formats.shelf import Shelf
 from talkbits.formats.sources import Source
 from talkbits.lexicon import is_noise, is_silence, normalize
 

@@ -1,8 +1,6 @@
 """Finding the files under folders and in archives, and opening them as text, compressed or not."""
 
-import bz2
 import codecs
-import gzip
 import io
 import lzma
 import os
@@ -15,10 +13,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO
 
 from talkbits.errors import TalkbitsError
 from talkbits.files import PathLike, as_paths
+from talkbits.formats.archives import COMPRESSIONS, TAR_SUFFIXES, is_archive, members, plain_name
 
 MEGABYTE = 1 << 20
 LARGEST_DOCUMENT = 256 * MEGABYTE
@@ -29,9 +28,16 @@ GREATEST_EXPANSION = 200
 MOST_MEMBERS = 1_000_000
 _DEEPEST_ARCHIVE = 3
 
-COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
-_TAR_SUFFIXES = {".tgz": ".gz", ".txz": ".xz", ".tbz2": ".bz2"}
-_DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, tarfile.TarError, zipfile.BadZipFile)
+_DAMAGE = (
+    OSError,
+    EOFError,
+    lzma.LZMAError,
+    zlib.error,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    RuntimeError,
+    ValueError,
+)
 _PAPERWORK = re.compile(r"(?i)^\d*[_-]?(readme|licen[cs]e|copying|changelog|citation)(?![a-z])")
 
 
@@ -72,7 +78,7 @@ class Source:
         """The decompressed bytes. Damage that shows while reading is reported with the file's name."""
         suffix = self.path.suffix.lower()
         try:
-            with COMPRESSIONS.get(_TAR_SUFFIXES.get(suffix, suffix), open)(self.path, "rb") as stream:
+            with COMPRESSIONS.get(TAR_SUFFIXES.get(suffix, suffix), open)(self.path, "rb") as stream:
                 yield stream
         except _DAMAGE as error:
             if reason := getattr(error, "strerror", None):
@@ -139,13 +145,7 @@ class Source:
             )
 
 
-def plain_name(filename: str) -> str:
-    """A file's name without a suffix for compression."""
-    stem, dot, suffix = filename.rpartition(".")
-    return stem if dot + suffix.lower() in COMPRESSIONS else filename
-
-
-def raise_error(_name: str, error: TalkbitsError) -> None:
+def _raise(_name: str, error: TalkbitsError) -> None:
     raise error
 
 
@@ -155,7 +155,7 @@ def find_sources(
     wanted: Callable[[str], bool],
     *,
     expand: bool = True,
-    on_error: Callable[[str, TalkbitsError], None] = raise_error,
+    on_error: Callable[[str, TalkbitsError], None] = _raise,
 ) -> Iterator[list[Source]]:
     """The named files, and those in folders and archives whose lower-case plain name is `wanted`.
 
@@ -196,7 +196,7 @@ class _Finder:
     def takes(self, filename: str) -> bool:
         name = plain_name(filename).lower()
         is_paperwork = name.endswith(".txt") and _PAPERWORK.match(name)
-        return _is_archive(name) or (self.wanted(name) and not is_paperwork)
+        return is_archive(name) or (self.wanted(name) and not is_paperwork)
 
     def add_folder(self, folder: Path, argument: Path) -> None:
         if not self.is_new(folder):
@@ -220,23 +220,23 @@ class _Finder:
 
     def add(self, source: Source, depth: int = 0, allowance: "_Allowance | None" = None) -> None:
         try:
-            if not _is_archive(source.filename.lower()):
+            if not is_archive(source.filename.lower()):
                 self.found.append(_decompressed(source, self.scratch, allowance) if self.expand else source)
                 return
             if depth == _DEEPEST_ARCHIVE:
                 raise TalkbitsError(f"{source.name}: archives lie over {depth} deep. Unpack them first.")
             allowance = allowance or _Allowance(source)
-            members = self.unpack(source, allowance)
+            unpacked = self.unpack(source, allowance)
         except TalkbitsError as error:
             return self.on_error(source.name, error)
-        for member in sorted(members, key=lambda member: member.name.split("/")):
+        for member in sorted(unpacked, key=lambda member: member.name.split("/")):
             self.add(member, depth + 1, allowance)
 
     def unpack(self, archive: Source, allowance: "_Allowance") -> list[Source]:
         folder = Path(tempfile.mkdtemp(dir=self.scratch)) / "members"
         unpacked: dict[Path, Source] = {}
         with archive.open() as stream:
-            for count, (name, size, opener) in enumerate(_members(archive, stream)):
+            for count, (name, size, opener) in enumerate(members(archive.name, stream)):
                 inner = PurePosixPath(name.replace("\\", "/"))
                 if inner.is_absolute() or ".." in inner.parts or re.match("[A-Za-z]:", name):
                     raise TalkbitsError(
@@ -281,42 +281,6 @@ def _decompressed(source: Source, scratch: Path, allowance: _Allowance | None = 
             allowance.spend(len(chunk))
             copy.write(chunk)
     return replace(source, path=path)
-
-
-def _members(archive: Source, stream: IO[bytes]) -> Iterator[tuple[str, int, Callable[[], Any] | None]]:
-    """The name and size of each member, with a way to open it if it is a file."""
-    if archive.filename.lower().endswith(".zip"):
-        with zipfile.ZipFile(stream) as zipped:
-
-            def open_entry() -> IO[bytes]:
-                try:
-                    return zipped.open(entry)
-                except RuntimeError as error:  # A password, or a rare method.
-                    raise TalkbitsError(f"{archive.name}: cannot be unpacked here ({error}).") from error
-
-            for entry in zipped.infolist():
-                yield entry.filename, entry.file_size, None if entry.is_dir() else open_entry
-        return
-    with tarfile.open(fileobj=stream, mode="r:") as tar:
-
-        def open_member() -> IO[bytes] | None:
-            try:
-                return tar.extractfile(member)
-            except KeyError as error:
-                raise tarfile.TarError(f"{member.name} is a link to nothing") from error
-
-        for member in tar:
-            if member.issym() or member.islnk():
-                folder = PurePosixPath(member.name).parent if member.issym() else PurePosixPath()
-                yield os.path.normpath(folder / member.linkname), 0, None
-            yield member.name, member.size, open_member if member.isfile() or member.islnk() else None
-        # The end-of-archive blocks and the compressor's checksum come last.
-        if not stream.read(MEGABYTE):
-            raise EOFError("the archive has no end mark")
-
-
-def _is_archive(name: str) -> bool:
-    return name.endswith((".zip", ".tar", *_TAR_SUFFIXES))
 
 
 def _is_hidden(name: str) -> bool:

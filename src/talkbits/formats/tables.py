@@ -1,7 +1,9 @@
 """Tables in Parquet, CSV, TSV and xlsx: any table, and tables of words."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
 
 import polars as pl
 
@@ -18,6 +20,7 @@ from talkbits.formats.rows import (
     holds_phrases,
     in_seconds,
 )
+from talkbits.formats.shelf import Shelf
 from talkbits.formats.sources import MEGABYTE, Source, expanded
 from talkbits.formats.workbook import sheet_cells
 from talkbits.progress import note
@@ -133,20 +136,19 @@ def _blocks(
         yield from _parquet_blocks(source)
     elif filename.endswith((".xlsx", ".xlsm")):
         if (cells := sheet_cells(source, keys, sheet)) is not None:
-            yield from typed(lambda: [cells], source.name, text=text)
+            yield from typed([cells], source.name, text=text)
     elif layout := find_layout(source, keys):
-        held = list(cell_blocks(source, layout)) if source.size < 32 * MEGABYTE else None
-
-        def blocks() -> Iterable[pl.DataFrame]:
-            return held or cell_blocks(source, layout)
-
-        yield from typed(
-            blocks,
-            source.name,
-            text=text,
-            decimal_comma=layout.separator == ";",
-            written_by_r=layout.header_is_quoted,
-        )
+        with tempfile.TemporaryDirectory(prefix="talkbits-") as scratch:
+            shelf = Shelf(Path(scratch) if source.size > 16 * MEGABYTE else None)
+            for cells in cell_blocks(source, layout):
+                shelf.add(cells)
+            yield from typed(
+                shelf,
+                source.name,
+                text=text,
+                decimal_comma=layout.separator == ";",
+                written_by_r=layout.header_is_quoted,
+            )
 
 
 def _parquet_blocks(source: Source) -> Iterator[pl.DataFrame]:

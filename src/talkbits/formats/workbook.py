@@ -10,6 +10,7 @@ import polars as pl
 from talkbits.errors import TalkbitsError
 from talkbits.formats.cells import column_names, header_row, tidied
 from talkbits.formats.sources import GREATEST_EXPANSION, LARGEST_DOCUMENT, MEGABYTE, Source
+from talkbits.progress import track
 
 MOST_ROWS = 1_048_575
 MOST_CELLS = 50_000_000
@@ -79,7 +80,7 @@ def write_workbook(table: pl.DataFrame, stream: IO[bytes], name: str) -> None:
     ]
     for place, title in enumerate(table.columns):
         sheet.write_string(0, place, title)
-    for number, row in enumerate(table.iter_rows(), 1):
+    for number, row in enumerate(track(table.iter_rows(), "Writing rows", table.height), 1):
         for place, value in enumerate(row):
             if value is not None:
                 writers[place](number, place, value)

@@ -12,8 +12,8 @@ import polars as pl
 from talkbits.errors import TalkbitsError
 from talkbits.files import PathLike, atomic_output, refuse_overwriting
 from talkbits.formats.annotating import ANNOTATION_FORMATS, write_annotations
+from talkbits.formats.archives import COMPRESSIONS, plain_name
 from talkbits.formats.delimited import write_rows
-from talkbits.formats.sources import COMPRESSIONS, plain_name
 from talkbits.formats.workbook import MOST_ROWS, write_workbook
 from talkbits.tables import as_frame
 from talkbits.words import as_words
