@@ -34,6 +34,11 @@ def test_punctuation_ends_sentences_and_so_does_trailing_off():
     assert table["following_punctuation"].to_list() == [None, None, ".", *[None] * 5]
 
 
+def test_bare_punctuation_belongs_to_the_same_speakers_word_before():
+    table = build_table(spoken('a ? " - b ,', speaker=list("xxxyyy")))
+    assert table.select("word", "following_punctuation").rows() == [("a", '? "'), ("b", ",")]
+
+
 def test_each_recording_is_cut_by_what_it_has():
     table = build_table(
         pl.concat(

@@ -277,17 +277,19 @@ def _without_bare_punctuation(table: pl.DataFrame) -> pl.DataFrame:
     is_word = pl.col("token") != ""
     if table.select(is_word.all()).item():
         return table
-    table = table.with_columns(
-        __host=(is_word | _new_stream | _changes(pl.col(LINE))).cum_sum().cast(pl.Int64)
-    )
-    marks = table.select("__host", "word", "token", _ENDS).filter(~is_word & (pl.col("word") != ""))
-    several = (pl.col("__host").diff() == 0) | (pl.col("__host").diff(-1) == 0)
-    joined = marks.filter(several).group_by("__host").agg(pl.col("word").str.join(" "), pl.col(_ENDS).any())
-    marks = pl.concat([marks.remove(several).drop("token"), joined])
+    # A mark that opens a stream or a line follows no word.
+    opens = _new_stream | _changes(pl.col(LINE))
+    follows_word = pl.when(is_word | opens).then(is_word).forward_fill()
+    marks = table.select("word", _ENDS, host=pl.when(~is_word & follows_word).then(is_word.cum_sum()))
+    marks = marks.filter(pl.col("host").is_not_null(), pl.col("word") != "")
     table = table.filter(is_word)
-    marks = table.select("__host").join(marks, on="__host", how="left", maintain_order="left")
-    if not marks["word"].count():
+    if marks.is_empty():
         return table
+    several = pl.col("host").is_duplicated()
+    joined = marks.filter(several).group_by("host").agg(pl.col("word").str.join(" "), pl.col(_ENDS).any())
+    marks = pl.concat([marks.remove(several), joined.select(marks.columns)])
+    places = pl.repeat(None, table.height, dtype=pl.Int64, eager=True)
+    marks = marks[places.scatter(marks["host"] - 1, pl.int_range(marks.height, eager=True))]
     earlier = [pl.col(PUNCTUATION).cast(pl.String)] if PUNCTUATION in table.columns else []
     return table.with_columns(
         pl.coalesce(*earlier, marks["word"]).alias(PUNCTUATION), pl.col(_ENDS) | marks[_ENDS].fill_null(False)
