@@ -1,8 +1,7 @@
-"""Timing in fresh processes, so that each figure has its own peak memory and a cold cache."""
+"""Timing in fresh processes, so that each figure has its own peak memory and a cold cache. Linux only."""
 
 import multiprocessing
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,15 @@ from typing import Any, Literal
 
 Size = Literal["small", "real", "tenfold"]
 TALKBITS = [sys.executable, "-m", "talkbits"]
+
+# A process starts with its parent's peak memory, so the parent must be a small one.
+_LAUNCHER = """
+import os, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+print(time.perf_counter() - began, usage.ru_maxrss, file=open(sys.argv[1], "w"))
+sys.exit(status != 0)
+"""
 
 
 @dataclass(frozen=True)
@@ -47,24 +55,23 @@ class Bench:
 def time_command(arguments: Sequence[object], *, cores: int | None = None, **streams: Any) -> Timing:
     """Run a program with an empty talkbits cache, on all cores or the first few."""
     with (
-        tempfile.TemporaryDirectory() as cache,
+        tempfile.TemporaryDirectory() as folder,
         tempfile.TemporaryFile() as out,
         tempfile.TemporaryFile() as err,
     ):
-        began = time.perf_counter()
-        process = subprocess.Popen(
-            [str(argument) for argument in arguments],
-            env=os.environ | {"TALKBITS_CACHE": cache},
+        usage = Path(folder) / "usage"
+        process = subprocess.run(
+            [sys.executable, "-S", "-c", _LAUNCHER, usage, *map(str, arguments)],
+            env=os.environ | {"TALKBITS_CACHE": folder},
             preexec_fn=lambda: _pin(cores),
             **({"stdout": out, "stderr": err} | streams),
         )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
         out.seek(0)
         err.seek(0)
-        if status:
+        if process.returncode:
             raise RuntimeError(f"{arguments} failed:\n{err.read().decode(errors='replace')[-2000:]}")
-        return Timing(seconds, usage.ru_maxrss / 1024, out.read().decode(errors="replace"))
+        seconds, kilobytes = map(float, usage.read_text().split())
+        return Timing(seconds, kilobytes / 1024, out.read().decode(errors="replace"))
 
 
 def time_python(
@@ -85,7 +92,8 @@ def _timed(
         began = time.perf_counter()
         value = work()
         seconds = time.perf_counter() - began
-    return Timing(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, value)
+    kilobytes = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    return Timing(seconds, int(kilobytes) / 1024, value)
 
 
 def _pin(cores: int | None) -> None:

@@ -81,8 +81,20 @@ def test_every_context_of_a_four_line_corpus_sums_to_one(order, min_count):
 def assert_equals_kenlm(program, folder, training, test, order):
     (folder / "train.txt").write_text("\n".join(map(" ".join, training)) + "\n")
     subprocess.run(
-        [program("lmplz"), "-o", str(order), "-S", "300M", "-T", folder, "--discount_fallback"]
-        + ["--text", folder / "train.txt", "--arpa", folder / "theirs.arpa"],
+        [
+            program("lmplz"),
+            "-o",
+            str(order),
+            "-S",
+            "300M",
+            "-T",
+            folder,
+            "--discount_fallback",
+            "--text",
+            folder / "train.txt",
+            "--arpa",
+            folder / "theirs.arpa",
+        ],
         check=True,
         capture_output=True,
     )

@@ -15,8 +15,10 @@ from talkbits.files import PathLike, refuse_overwriting
 from talkbits.formats.writing import write, write_table
 from talkbits.progress import step
 from talkbits.report.page import Report
+from talkbits.report.rscript import RModel, write_r_handover
 from talkbits.report.tables import latex_table
 from talkbits.studies.provenance import Provenance
+from talkbits.studies.regression import Regression
 
 _WORDS, _RESULTS, _REPORT = "words.parquet", "results.json", "report.html"
 _LONGEST_LATEX_TABLE = 300
@@ -82,6 +84,19 @@ class Results:
         text = json.dumps(_without_nan(content), indent=1, ensure_ascii=False, allow_nan=False)
         (folder / _RESULTS).write_text(text + "\n", encoding="utf-8")
         return [*names, _RESULTS]
+
+
+def r_handover(table: pl.DataFrame, regressions: Iterable[Regression], folder: Path) -> None:
+    """Write `R/refit.R` and its data, with a column for each distinct choice of rows."""
+    choices: list[pl.Series] = []
+    models = []
+    for regression in regressions:
+        rows = next((earlier for earlier in choices if earlier.equals(regression.rows)), None)
+        if rows is None:
+            choices.append(rows := regression.rows.alias(f"rows_{len(choices) + 1}"))
+        models.append(RModel(regression.model.name, regression.model.formula, rows.name, regression.model))
+    if models:
+        write_r_handover(folder / "R", table.with_columns(choices), models)
 
 
 def check_output(folder: PathLike | None, inputs: Iterable[PathLike]) -> None:

@@ -76,7 +76,7 @@ def _layout(beginning: str) -> Layout:
     lines = lines.filter(lines != "")
     line_ends = lines.str.contains(_SENTENCE_END + "$").sum()
     inner_ends = _split_prose(beginning, "paragraphs").count("\n") - beginning.count("\n")
-    if inner_ends > len(lines) / 20 and line_ends < len(lines) / 2:
+    if inner_ends > len(lines) / 20 and line_ends < len(lines) * 2 / 3:
         typical, widest = np.quantile(lines.str.len_chars(), [0.5, 0.95])
         if 0.75 * widest <= typical and widest <= _WIDEST_WRAPPED_LINE:
             return "wrapped"

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from talkbits.wording import number, p_value
 
+_SHORT = 20
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -29,7 +30,8 @@ def html_table(table: pl.DataFrame) -> Markup:
         aligned = zip(cells, table.dtypes, strict=True)
         cell = Markup('<{0} class="{1}">{2}</{0}>')
         return Markup("").join(
-            cell.format(tag, "n" if dtype.is_numeric() else "t", text) for text, dtype in aligned
+            cell.format(tag, "n" if dtype.is_numeric() else "s" if len(text) <= _SHORT else "t", text)
+            for text, dtype in aligned
         )
 
     heading, *body = _cells(table)

@@ -1,0 +1,86 @@
+"""A methods paragraph, made from the settings and models of one analysis."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from talkbits.folds import Folds
+from talkbits.studies.durations import DurationStudy
+from talkbits.studies.effects import DEFAULT, OVER_NGRAM
+from talkbits.studies.provenance import Provenance
+from talkbits.wording import listed
+
+_EXPECTED = {
+    "regression": "a ridge regression on spelling and place in the sentence, fitted on held-out data",
+    "flite": "the Flite synthesiser (voice kal16), a whole sentence at a time",
+}
+
+
+def methods_paragraph(
+    provenance: Provenance, folds: Folds | None, study: DurationStudy | None, *, has_anomalies: bool
+) -> str:
+    settings = provenance.settings
+    sentences = [
+        f"The {'synthetic ' * provenance.synthetic}corpus ({provenance.corpus}) was analysed with talkbits "
+        f"{provenance.versions['talkbits']}.",
+        *([f"In-domain models scored held-out data only. {folds.description}"] if folds else []),
+    ]
+    lexical = [
+        f"Surprisal, in bits, came from an interpolated modified Kneser-Ney {settings['order']}-gram and from "
+        f"its semantic reweighting (Sayeed, Fischer and Demberg 2015; composition: {settings['composition']}; up to "
+        f"{settings['dimensions']:,} context words within {settings['window']} words; smoothing {settings['smoothing']:g}).",
+        f"Both skipped fillers and fragments, and words seen fewer than {settings['min_count']} times in training "
+        "were left unscored.",
+    ]
+    sentences += lexical if folds and settings["only"] != "anomalies" else []
+    sentences += [_model_sentence(name, facts) for name, facts in provenance.language_models.items()]
+    sentences += _regression_sentences(study) if study and study.regressions else []
+    if has_anomalies:
+        sentences.append(
+            "Each word's probability given the prosody before it was compared with its probability without "
+            f"(after Ward, Vega and Novick; method: {settings['prosody_method']}); anomalies are the lowest ratios."
+        )
+    return " ".join(sentences)
+
+
+def _model_sentence(name: str, facts: Mapping[str, Any]) -> str:
+    if name == "background" and facts["kind"] == "semantic":
+        return f"Out-of-domain models of the same kind were trained on {facts['words']:,} words of background text."
+    details = [
+        f"{key} {value}"
+        for key, value in facts.items()
+        if isinstance(value, str | int | float) and key != "kind"
+    ]
+    return f"“{name}” was a further model of the kind {facts['kind']} ({', '.join(details)})."
+
+
+def _regression_sentences(study: DurationStudy) -> list[str]:
+    settings, table = study.settings, study.data.table
+    controls = [name.replace("_", " ") for name in study.data.controls if table[name].n_unique() > 1]
+    rows = (
+        f"of more than 0 and at most {settings.longest_duration:g} s"
+        if study.data.is_duration
+        else f"with a value of {settings.response}"
+    )
+    response = "Log duration" if study.data.is_duration else f"The column {settings.response}"
+    sentences = [
+        f"We studied the {table.height:,} content words {rows}; each model used those that its surprisals score.",
+        f"{response} was regressed on each surprisal in a linear mixed model, fitted by maximum likelihood, with "
+        "random intercepts and surprisal slopes for speakers and for words. Continuous variables were centred and scaled.",
+        f"The controls were {listed([*controls, 'the next word’s surprisal'])}; a missing control was set to its "
+        "mean and given an indicator.",
+    ]
+    if "log expected duration" in controls:
+        source = _EXPECTED.get(settings.expected_duration, f"the column {settings.expected_duration}")
+        sentences.append(f"Expected duration came from {source}.")
+    main = [effect.estimate.regression for effect in study.find(DEFAULT, OVER_NGRAM) if effect.estimate]
+    if simplified := [regression for regression in main if regression.simplified]:
+        changes = sorted({change for regression in simplified for change in regression.simplified})
+        sentences.append(
+            f"In {len(simplified)} of {len(main)} models the random effects were simplified ({'; '.join(changes)})."
+        )
+    return [
+        *sentences,
+        "Each surprisal but an n-gram's own was also tested with the matching n-gram as a further control, "
+        "and with the random slopes on the part of it that the n-gram does not predict.",
+        "P-values and 95% intervals use Satterthwaite's degrees of freedom, and are not corrected for multiple tests.",
+    ]
