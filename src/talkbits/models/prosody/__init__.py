@@ -1,0 +1,1 @@
+"""Predicting a word from the prosody before it (Ward, Vega and Novick)."""

@@ -1,0 +1,197 @@
+"""The anomaly study: how well prosody predicts held-out words, and the words that it predicts worst."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from talkbits.errors import TooFewDataError
+from talkbits.features.acoustic import OWN_FEATURES
+from talkbits.features.audio_files import find_audio
+from talkbits.features.prosodic_context import LENGTHENING, WARD_FEATURES, prosodic_context
+from talkbits.folds import Folds
+from talkbits.studies.anomaly_cases import AnomalyCase
+from talkbits.studies.anomaly_contexts import context_counts, typical_words
+from talkbits.studies.anomaly_course import dense_stretches, rate_by_part, trend
+from talkbits.studies.anomaly_explanations import explain
+from talkbits.studies.anomaly_gains import ALL_ACOUSTIC, Clusters, Estimate, falls_table
+from talkbits.studies.anomaly_scores import HeldOutScores, held_out_scores, lowest_ratios
+from talkbits.studies.anomaly_settings import AnomalySettings
+from talkbits.tables import table_digest
+from talkbits.wording import counted, number, p_value, percent
+
+_FEWEST_WORDS = 200
+_SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True, repr=False)
+class AnomalyStudy:
+    """All figures are held out, and count the known words that have a start time."""
+
+    settings: AnomalySettings
+    folds: Folds
+    corpus_id: str
+    columns: pl.DataFrame
+    """`anomaly_columns`, a row for each word."""
+    perplexities: dict[str, float]
+    fall: Estimate
+    """In perplexity: against the control for `learned`, and against the trigram for `ward`."""
+    control_fall: Estimate | None
+    """Of the control against the trigram."""
+    share_improved: float
+    feature_falls: dict[str, Estimate]
+    trend: Estimate | None
+    cases: list[AnomalyCase]
+    tables: dict[str, pl.DataFrame]
+
+    @property
+    def scored(self) -> int:
+        return self.columns["ratio_prosody"].count()
+
+    @property
+    def has_audio(self) -> bool:
+        return ALL_ACOUSTIC in self.feature_falls
+
+    @property
+    def findings(self) -> list[str]:
+        """The results in plain sentences."""
+        source = "Prosody" if self.has_audio else "Timing alone (no audio was found)"
+        against = "a control that sees the same words" if self.control_fall else "the trigram"
+        anomalies = self.columns.filter("anomaly")["ratio_prosody"].to_numpy()
+        if self.fall.low > 0:
+            findings = [
+                f"{source} lowers held-out perplexity by {self.fall.in_words} against {against}, and makes "
+                f"{percent(self.share_improved, 0)} of {counted(self.scored, 'word')} more probable."
+            ]
+        else:
+            findings = [
+                f"{source} gives no clear gain in predicting these {counted(self.scored, 'word')}: against "
+                f"{against}, held-out perplexity falls by {self.fall.in_words}. The lowest ratios are "
+                "therefore weak evidence of anomalies."
+            ]
+        if self.has_audio:
+            heard = self.feature_falls[ALL_ACOUSTIC]
+            verdict = "lower it by" if heard.low > 0 else "add nothing clear: a fall of"
+            findings.append(f"On top of timing, pitch and volume {verdict} {heard.in_words}.")
+        if self.fall.low > 0 and len(anomalies) > 1:
+            findings.append(
+                f"Prosody makes the {len(anomalies):,} anomalies {number(1 / anomalies.max())} to "
+                f"{number(1 / anomalies.min())} times less likely. {self.trend_in_words}"
+            )
+        return findings
+
+    @property
+    def trend_in_words(self) -> str:
+        if self.trend is None:
+            return "They are too few to show a trend over the course of a recording."
+        change = f"{number(self.trend.value, 2, signed=True)} per 1,000 words, p {p_value(self.trend.p)}"
+        if not self.trend.p < _SIGNIFICANCE:
+            return f"Their rate shows no clear trend from the start of a recording to its end ({change})."
+        direction = "rises" if self.trend.value > 0 else "falls"
+        return f"Their rate {direction} from the start of a recording to its end ({change})."
+
+    def to_json(self) -> dict[str, Any]:
+        estimates = {"fall": self.fall, "control_fall": self.control_fall, "trend_per_1000_words": self.trend}
+        return {
+            "method": self.settings.prosody_method,
+            "folds": self.folds.count,
+            "audio": self.has_audio,
+            "scored_words": self.scored,
+            "anomalies": int(self.columns["anomaly"].sum()),
+            "perplexities": self.perplexities,
+            **{name: asdict(estimate) if estimate else None for name, estimate in estimates.items()},
+            "share_improved": self.share_improved,
+            "feature_falls": {name: asdict(fall) for name, fall in self.feature_falls.items()},
+            "stretches": self.tables["anomaly_stretches"].to_dicts(),
+            "cases": [_case_as_json(case) for case in self.cases],
+        }
+
+
+def anomaly_columns(has_audio: bool) -> list[str]:
+    """The columns that the study adds to the word table."""
+    features = [feature.column for feature in WARD_FEATURES.values() if has_audio or not feature.needs_audio]
+    return [*features, *OWN_FEATURES * has_audio, "surprisal_prosody", "ratio_prosody", "anomaly"]
+
+
+def study_anomalies(
+    words: pl.DataFrame, folds: Folds, *, audio: Sequence[Path], settings: AnomalySettings
+) -> AnomalyStudy:
+    """Study a timed word table. `audio` holds the folders, or transcripts beside which, to look for sound."""
+    if (timed := words["start"].count()) < _FEWEST_WORDS:
+        raise TooFewDataError(f"That takes {_FEWEST_WORDS} words with times, and the corpus has {timed}.")
+    recordings = find_audio(words, audio)
+    context = prosodic_context(words, recordings)
+    merged = Folds(folds.of_row % settings.prosody_folds, folds.scheme)
+    scores = held_out_scores(words, context, merged, settings.of_model(), settings.top)
+    values = _with_scores(context, scores, settings.anomaly_share)
+    rows, logs, clusters = scores.rows, scores.logs, clusters_of(words, folds)
+    scored = words.select("recording", "start", "word", "token", values["anomaly"])[rows]
+    counts = context_counts(scored["token"], values[rows], scores.features)
+    cases = explain(words, values, scores.lowest, counts, recordings, clips=settings.clips)
+
+    has_control = settings.prosody_method == "learned"
+    compared = {
+        "trigram": logs.trigram,
+        **({"control": logs.control} if has_control else {}),
+        "prosody": logs.model,
+    }
+    perplexities = {name: float(np.exp(-each.mean())) for name, each in compared.items()}
+    falls = {
+        f"{name} against {other}": Estimate.of_fall(compared[name] - compared[other], clusters[rows])
+        for name, other in (("prosody", "control"), ("control", "trigram"), ("prosody", "trigram"))
+        if name in compared and other in compared
+    }
+    feature_falls = {
+        each.name: Estimate.of_fall(each.to_numpy(), clusters[scores.probed]) for each in scores.effects
+    }
+    return AnomalyStudy(
+        settings=settings,
+        folds=merged,
+        corpus_id=corpus_id(words),
+        columns=values.select(anomaly_columns(bool(recordings))),
+        perplexities=perplexities,
+        fall=next(iter(falls.values())),
+        control_fall=falls.get("control against trigram"),
+        share_improved=float((logs.log_ratio > 0).mean()),
+        feature_falls=feature_falls,
+        trend=trend(scored, clusters[rows]),
+        cases=cases,
+        tables={
+            "prosody_gain": falls_table("comparison", falls),
+            "prosody_features": falls_table("feature", feature_falls),
+            "prosody_contexts": typical_words(counts),
+            "anomaly_course": rate_by_part(scored),
+            "anomaly_stretches": dense_stretches(scored),
+        },
+    )
+
+
+def _with_scores(context: pl.DataFrame, scores: HeldOutScores, share: float) -> pl.DataFrame:
+    is_anomaly = np.zeros(context.height, np.bool_)
+    is_anomaly[scores.rows[lowest_ratios(scores.logs.log_ratio, max(round(share * len(scores.rows)), 1))]] = (
+        True
+    )
+    columns = scores.logs.columns(scores.rows, context.height).rename(lambda name: name.format("prosody"))
+    return context.hstack(columns).with_columns(
+        pl.Series(LENGTHENING, scores.lengthening, nan_to_null=True),
+        anomaly=pl.when(pl.col("ratio_prosody").is_not_null()).then(pl.Series(is_anomaly)),
+    )
+
+
+def corpus_id(words: pl.DataFrame) -> str:
+    """Stays the same over runs on the same recordings, so that the browser keeps a reader's tags."""
+    return table_digest(words.group_by("recording", maintain_order=True).len())[:16]
+
+
+def clusters_of(words: pl.DataFrame, folds: Folds) -> Clusters:
+    """Recordings; or where they are too few to hold out whole, their blocks."""
+    recording = words["recording"].rle_id().to_numpy().astype(np.int64)
+    return recording * folds.count + folds.of_row if folds.scheme == "blocks" else recording
+
+
+def _case_as_json(case: AnomalyCase) -> dict[str, Any]:
+    facts = {name: value for name, value in vars(case).items() if name not in ("excerpt", "nearby")}
+    return facts | {name: [asdict(each) for each in facts[name]] for name in ("factors", "favoured", "usual")}
