@@ -52,9 +52,9 @@ def with_durations(words, bits, *, slope=0.0, slope_sd=0.0, seed=0):
         0, 0.25, words.height
     )
     log_duration += slope * centred
-    for group in ("speaker", "token"):
+    for group, sd in (("speaker", slope_sd / 3), ("token", slope_sd)):
         level = words[group].rank("dense").to_numpy() - 1
-        intercepts, slopes = rng.normal(0, [[0.12], [slope_sd]], (2, level.max() + 1))
+        intercepts, slopes = rng.normal(0, [[0.12], [sd]], (2, level.max() + 1))
         log_duration += intercepts[level] + slopes[level] * centred
     timed = words.with_columns(
         duration=np.exp(log_duration),

@@ -25,7 +25,7 @@ def test_verdicts_follow_the_planted_effect(background, tmp_path, slope, verdict
     syntax = pl.Series(np.random.default_rng(7).normal(3, 2, words.height))
     words = with_durations(words, bits + syntax, slope=slope).with_columns(
         mary=0.05 * pl.col("token").str.len_chars(),
-        surprisal_parser_structural=syntax,
+        surprisal_syntax=syntax,
         native_language=pl.when(pl.col("speaker") < "s012")
         .then(pl.lit("English"))
         .otherwise(pl.lit("Dutch")),

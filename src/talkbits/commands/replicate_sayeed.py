@@ -32,6 +32,8 @@ from talkbits.studies.word_columns import OutsideModels, expected_duration_colum
 from talkbits.tables import add_columns, is_frame, refuse_taken
 from talkbits.words import KEY, is_timed
 
+_OWN_SYNTAX = "surprisal_syntax"
+
 
 def replicate_sayeed(
     corpus: Any,
@@ -44,7 +46,7 @@ def replicate_sayeed(
 ) -> Results:
     """The paper's tables, figures and claims, written to the folder `output` if one is given.
 
-    Tables 5 and 6 use the first syntax model in `models`, or else a column `surprisal_NAME_structural`.
+    Tables 5 and 6 use the first syntax model in `models`, or else a column `surprisal_syntax`.
     `options` are those of reading, of the semantic model, and `sample` and `seed` for the background.
     """
     bundles = semantic, sample, reading = split_options(
@@ -84,14 +86,8 @@ def replicate_sayeed(
         )
         added = [column for column in cleaned.columns if column not in words.columns]
         words = words.join(cleaned.select(*KEY, *added), on=KEY, how="left", maintain_order="left")
-        syntax = next(
-            (
-                column
-                for column in [*added, *words.columns]
-                if column.startswith("surprisal_") and column.endswith("_structural")
-            ),
-            None,
-        )
+        parsed = [column for column in added if f"{column}_structural" in added]
+        syntax = next(iter(parsed), _OWN_SYNTAX if _OWN_SYNTAX in words.columns else None)
         fits = fit_sayeed(words, clean, syntax)
 
     files = {
@@ -135,7 +131,7 @@ def _departures(
         unknown = words.filter(pl.col("native_language").is_null())["speaker"].n_unique()
         native = f"{unknown} of {words['speaker'].n_unique()} speakers have none on record, and are in neither half"
     parser = (
-        f"ours is {syntax}, from this project's parser and the trees that it was trained on"
+        f"ours is the column {syntax}, from whatever treebank its model was trained on"
         if syntax
         else "no syntax model was given"
     )
@@ -143,8 +139,10 @@ def _departures(
         f"Background: the paper used 1% of English Gigaword 5; {background}.",
         f"Synthesiser: the paper used MARY; ours is {synthesiser}.",
         f"Treebank and parser: the paper took syntactic surprisal from Roark's parser; {parser}. Ours is scaled. "
-        "The paper's appears not to be, so compare its sign and t only.",
-        f"Smoothing: equation 1 has none, which gives some words probability 0; we add {settings['smoothing']:g} counts. "
+        "The paper's appears not to be, so compare its sign and t only. We take it for the parser's whole "
+        "surprisal, since Table 5's intercept implies a mean of about 8; that table also has the structural part.",
+        "Smoothing: equation 1 has none, which gives some words probability 0; "
+        f"we add {settings['smoothing']:g} counts. "
         f"The paper leaves open the {settings['dimensions']:,} context words, the window of {settings['window']}, "
         f"the composition ({settings['composition']}), the n-gram's smoothing and the list of function words.",
         f"Native languages: Table 6 needs them; {native}.",

@@ -14,13 +14,10 @@ def duration_findings(study: DurationStudy, *, hidden_pauses: bool = False) -> l
     effects = study.find(DEFAULT)
     estimates = [effect.estimate for effect in effects if effect.estimate]
     if not estimates:
-        return (
-            [
-                f"The data are too few to test whether surprisal predicts {study.settings.response}. {effects[0].reason}"
-            ]
-            if study.data.table.height < _AMPLE_ROWS
-            else [f"No model of {study.settings.response} could be fitted. {effects[0].reason}"]
-        )
+        obstacle = "The data are too few" if study.data.table.height < _AMPLE_ROWS else "It was not possible"
+        return [
+            f"{obstacle} to test whether surprisal predicts {study.settings.response}. {effects[0].reason}"
+        ]
     table = study.data.table
     rising = sum(estimate.is_significant and estimate.per_bit > 0 for estimate in estimates)
     falling = sum(estimate.is_significant and estimate.per_bit < 0 for estimate in estimates)
@@ -35,7 +32,8 @@ def duration_findings(study: DurationStudy, *, hidden_pauses: bool = False) -> l
         if rising or falling
         else f"No measure of surprisal had a reliable effect on {study.settings.response}"
     )
-    overall += f", over the controls, in {table.height:,} content words from {counted(table['speaker'].n_unique(), 'speaker')}."
+    speakers = counted(table["speaker"].n_unique(), "speaker")
+    overall += f", over the controls, in {table.height:,} content words from {speakers}."
     findings = [overall, *(measure_finding(study, measure) for measure in study.measures)]
     if study.data.is_duration:
         median = 1000 * table.select("duration").median().item()

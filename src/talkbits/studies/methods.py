@@ -27,7 +27,8 @@ def methods_paragraph(
     lexical = [
         f"Surprisal, in bits, came from an interpolated modified Kneser-Ney {settings['order']}-gram and from "
         f"its semantic reweighting (Sayeed, Fischer and Demberg 2015; composition: {settings['composition']}; up to "
-        f"{settings['dimensions']:,} context words within {settings['window']} words; smoothing {settings['smoothing']:g}).",
+        f"{settings['dimensions']:,} context words within {settings['window']} words; "
+        f"smoothing {settings['smoothing']:g}).",
         f"Both skipped fillers and fragments, and words seen fewer than {settings['min_count']} times in training "
         "were left unscored.",
     ]
@@ -65,7 +66,8 @@ def _regression_sentences(study: DurationStudy) -> list[str]:
     sentences = [
         f"We studied the {table.height:,} content words {rows}; each model used those that its surprisals score.",
         f"{response} was regressed on each surprisal in a linear mixed model, fitted by maximum likelihood, with "
-        "random intercepts and surprisal slopes for speakers and for words. Continuous variables were centred and scaled.",
+        "random intercepts and surprisal slopes for speakers and for words.",
+        "Continuous variables were centred and scaled.",
         f"The controls were {listed([*controls, 'the next word’s surprisal'])}; a missing control was set to its "
         "mean and given an indicator.",
     ]

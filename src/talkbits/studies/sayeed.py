@@ -22,6 +22,7 @@ from talkbits.studies.sayeed_published import (
     IN_DOMAIN,
     SEMANTIC,
     SPLIT_BITS,
+    STRUCTURAL,
     SYNTAX,
     SYNTHESISER,
     TRIGRAM,
@@ -32,6 +33,7 @@ _NEEDS = {
     TRIGRAM: "It needs --background.",
     SEMANTIC: "It needs --background.",
     SYNTAX: "It needs a syntax model, given with --model.",
+    STRUCTURAL: "It needs a syntax model, given with --model.",
     "native": "It needs a column native_language.",
 }
 
@@ -61,6 +63,7 @@ RECIPES = {
     "semantic and trigram": Recipe((SEMANTIC, TRIGRAM), (SEMANTIC,)),
     "semantic, on Table 5's rows": Recipe((SEMANTIC,), (SEMANTIC,), _PARSED),
     "Table 5": Recipe((SYNTAX, SEMANTIC), (SEMANTIC,), _PARSED),
+    "Table 5, structural part only": Recipe((STRUCTURAL, SEMANTIC), (SEMANTIC,), _PARSED),
     "trigram and syntax": Recipe((TRIGRAM, SYNTAX), (TRIGRAM,), _PARSED),
     "trigram, syntax and semantic": Recipe((TRIGRAM, SYNTAX, SEMANTIC), (TRIGRAM,), _PARSED),
     "Table 6, native": Recipe((SYNTAX, SEMANTIC), (SEMANTIC,), _PARSED & pl.col("native")),
@@ -103,6 +106,7 @@ def fit_sayeed(words: pl.DataFrame, clean: pl.Series, syntax_column: str | None)
         IN_DOMAIN: "surprisal_semantic",
         SEMANTIC: "surprisal_background_semantic",
         SYNTAX: syntax_column or "",
+        STRUCTURAL: f"{syntax_column}_structural",
     }
     reasons = {"In an incomplete sentence": ~pl.lit(clean)}
     if sources[TRIGRAM] in words.columns:

@@ -7,6 +7,7 @@ SPLIT_BITS = 1.5 * math.log2(10)
 
 SYNTHESISER, FREQUENCY, BACKGROUND_FREQUENCY = "expected", "frequency", "background_frequency"
 TRIGRAM, IN_DOMAIN, SEMANTIC, SYNTAX = "trigram", "in_domain_semantic", "background_semantic", "syntax"
+STRUCTURAL = "structural"
 INTERCEPT, INTERACTION = "(Intercept)", f"{SYNTHESISER}:{FREQUENCY}"
 
 _COMMON = (INTERCEPT, SYNTHESISER, FREQUENCY, BACKGROUND_FREQUENCY, INTERACTION)
@@ -38,6 +39,7 @@ COEFFICIENTS = {
         (-0.058, -6.58), (0.425, 144.04), (-0.131, -57.04), (-0.051, -19.41), (-0.007, -4.44),
         syntax=(0.011, 17.61), background_semantic=(0.015, 4.99),
     ),
+    "Table 5, structural part only": {},
     "Table 6, native": _table(
         (-0.1706, -13.76), (0.4367, 105.43), (-0.1407, -42.54), (-0.0421, -11.07), (-0.0139, -6.12),
         syntax=(0.0132, 14.22), background_semantic=(0.0246, 5.89),

@@ -88,7 +88,7 @@ def _obstacle(fits: SayeedFits, *names: str, term: str = paper.INTERCEPT) -> str
 
 
 def _coefficient(estimate: float, t: float) -> str:
-    return f"{estimate:+.3f} (t {t:.1f})".replace("-", "−")
+    return f"{estimate:.3f} (t {t:.1f})".replace("-", "−")
 
 
 def _sign_verdict(fits: SayeedFits, term: str, sign: int, name: str) -> Verdict:
