@@ -25,6 +25,8 @@ from talkbits.wording import counted, number, p_value, percent
 
 _FEWEST_WORDS = 200
 _SIGNIFICANCE = 0.05
+# Leaning a little towards a second network gains about 0.1% even if its features are shuffled.
+_LEAST_CLEAR_FALL = 0.003
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,6 +36,8 @@ class AnomalyStudy:
     settings: AnomalySettings
     folds: Folds
     corpus_id: str
+    recordings: int
+    with_audio: int
     columns: pl.DataFrame
     """`anomaly_columns`, a row for each word."""
     perplexities: dict[str, float]
@@ -53,7 +57,7 @@ class AnomalyStudy:
 
     @property
     def has_audio(self) -> bool:
-        return ALL_ACOUSTIC in self.feature_falls
+        return self.with_audio > 0
 
     @property
     def findings(self) -> list[str]:
@@ -61,7 +65,11 @@ class AnomalyStudy:
         source = "Prosody" if self.has_audio else "Timing alone (no audio was found)"
         against = "a control that sees the same words" if self.control_fall else "the trigram"
         anomalies = self.columns.filter("anomaly")["ratio_prosody"].to_numpy()
-        if self.fall.low > 0:
+        # A control that is worse than the trigram would be too easy to beat.
+        gains = (
+            self.fall.low > _LEAST_CLEAR_FALL and self.perplexities["prosody"] < self.perplexities["trigram"]
+        )
+        if gains:
             findings = [
                 f"{source} lowers held-out perplexity by {self.fall.in_words} against {against}, and makes "
                 f"{percent(self.share_improved, 0)} of {counted(self.scored, 'word')} more probable."
@@ -69,14 +77,18 @@ class AnomalyStudy:
         else:
             findings = [
                 f"{source} gives no clear gain in predicting these {counted(self.scored, 'word')}: against "
-                f"{against}, held-out perplexity falls by {self.fall.in_words}. The lowest ratios are "
+                f"{against}, the fall in held-out perplexity is {self.fall.in_words}. The lowest ratios are "
                 "therefore weak evidence of anomalies."
             ]
         if self.has_audio:
             heard = self.feature_falls[ALL_ACOUSTIC]
-            verdict = "lower it by" if heard.low > 0 else "add nothing clear: a fall of"
-            findings.append(f"On top of timing, pitch and volume {verdict} {heard.in_words}.")
-        if self.fall.low > 0 and len(anomalies) > 1:
+            verdict = "lower it by" if heard.low > _LEAST_CLEAR_FALL else "add nothing clear: a fall of"
+            partly = f" Only {self.with_audio} of {self.recordings} recordings have audio."
+            findings.append(
+                f"On top of timing, pitch and volume {verdict} {heard.in_words}."
+                + partly * (self.with_audio < self.recordings)
+            )
+        if gains and len(anomalies) > 1:
             findings.append(
                 f"Prosody makes the {len(anomalies):,} anomalies {number(1 / anomalies.max())} to "
                 f"{number(1 / anomalies.min())} times less likely. {self.trend_in_words}"
@@ -98,7 +110,7 @@ class AnomalyStudy:
         return {
             "method": self.settings.prosody_method,
             "folds": self.folds.count,
-            "audio": self.has_audio,
+            "recordings_with_audio": self.with_audio,
             "scored_words": self.scored,
             "anomalies": int(self.columns["anomaly"].sum()),
             "perplexities": self.perplexities,
@@ -151,6 +163,8 @@ def study_anomalies(
         settings=settings,
         folds=merged,
         corpus_id=corpus_id(words),
+        recordings=words["recording"].n_unique(),
+        with_audio=len(recordings),
         columns=values.select(anomaly_columns(bool(recordings))),
         perplexities=perplexities,
         fall=next(iter(falls.values())),

@@ -19,7 +19,7 @@ _SECONDS_BEFORE, _SECONDS_AFTER = 5.0, 2.5
 _FAVOURED_WORDS, _USUAL_CONTEXTS, _LEAST_USUAL_Z = 6, 4, 2.0
 _RESTS = {
     "ward": "from the normalisation: what this context did to all other words",
-    "learned": "not due to one feature: the model with no prosody shown, against its control",
+    "learned": "the learned model's normalisation is already part of each factor",
 }
 
 

@@ -19,11 +19,15 @@ def ward_tables(study: WardReplication, starts: pl.Series) -> dict[str, pl.DataF
     """`starts` is the word table's column."""
     fall, improved = study.fall, study.share_improved
     is_comparable = not missing_features(study) and _size(study, "training") >= 0.9 * TRAINING_WORDS
+    shortfall = (
+        f", but from {len(study.features)} features and {_size(study, 'training'):,} training words, where the "
+        f"paper had 8 and {TRAINING_WORDS:,}"
+    )
     claims = {
         "Prosody lowers a trigram's perplexity": (percent(_FALL), fall.in_words, _verdict(fall.low, 0)),
         "Eight features lower it by as much as published": (
             percent(_FALL),
-            f"{fall.in_words}, with {len(study.features)} features and {_size(study, 'training'):,} training words",
+            fall.in_words + shortfall * (not is_comparable),
             _verdict(fall.high, _FALL) if is_comparable else NOT_TESTABLE,
         ),
         "Most words become more probable": (

@@ -13,17 +13,24 @@ _ORDERS = 12
 def feature_factors(model: ProsodyModel, word: Batch) -> tuple[dict[str, float], float]:
     """For a batch of one word, each feature's factor, and what their product lacks of the word's ratio.
 
-    For `ward` these are the paper's factors and its normaliser. A missing feature has a factor of 1.
+    For `ward` these are the paper's factors and its normaliser. For `learned` they are rescaled Shapley
+    values, which leave a rest of 1. A missing feature has a factor of 1.
     """
-    booster = model.booster
+    booster, log_ratio = model.booster, model.log_probabilities(word).log_ratio[0]
     if isinstance(booster, WardBooster):
         own_class = booster.class_of_word[word.ids[0]]
         buckets = dict(zip(booster.edges, word.codes[0], strict=True))
         factors = [booster.factors[name][buckets[name], own_class] for name in model.features]
     else:
-        factors = np.exp(_shapley_values(model, word)).tolist()
-    ratio = np.exp(model.log_probabilities(word).log_ratio[0])
-    return dict(zip(model.features, map(float, factors), strict=True)), float(ratio / np.prod(factors))
+        shares = np.array(_shapley_values(model, word))
+        # The network with nothing shown is not quite its control. The features that pull the ratio's way
+        # take up the difference, each in proportion to its pull.
+        if (pulls := shares * (shares * log_ratio > 0)).any():
+            shares += (log_ratio - shares.sum()) * pulls / pulls.sum()
+        factors = np.exp(shares).tolist()
+    return dict(zip(model.features, map(float, factors), strict=True)), float(
+        np.exp(log_ratio) / np.prod(factors)
+    )
 
 
 def _shapley_values(model: ProsodyModel, word: Batch) -> list[float]:

@@ -26,10 +26,11 @@ _OFFSET_FOLDS = 8
 _MOST_CHECKED_WORDS = 8_000
 _CHECKS, _PATIENCE = 8, 3
 _USUAL_PASSES, _FEWEST_PASSES, _MOST_EXAMPLES = 5, 2, 3_500_000
-_LARGEST_BATCH, _FEWEST_BATCHES = 1024, 16
+_LARGEST_BATCH, _FEWEST_BATCHES = 1024, 48
 # Shares of each batch that lose some features, and all acoustic ones, so that the network can do without.
 _THINNED, _DEAFENED = 0.06, 0.06
-_LEAST_TRUST, _HALF_TRUSTED_T = 0.03, 2.0
+# Each network was chosen on the checked words, so a t that is merely significant may still be chance.
+_LEAST_TRUST, _CHANCE_T, _SHRINKAGE = 0.03, 3.0, 4.0
 
 
 def fit_learned(
@@ -139,5 +140,5 @@ def _trust(gains: Floats) -> float:
     It never reaches 0, so that words can still be ranked.
     """
     spread = gains.std()
-    t = max(gains.mean(), 0) * np.sqrt(len(gains) - 1) / spread if spread else 0
-    return max(float(t**2 / (t**2 + _HALF_TRUSTED_T**2)), _LEAST_TRUST)
+    t = gains.mean() * np.sqrt(len(gains) - 1) / spread if spread else 0
+    return float(1 - _SHRINKAGE / t**2) if t > _CHANCE_T else _LEAST_TRUST

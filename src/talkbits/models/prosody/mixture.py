@@ -51,7 +51,9 @@ class Batch(NamedTuple):
     """Each part's mass on the word."""
 
     def take(self, rows: Rows | slice) -> "Batch":
-        return self._make(array[rows] for array in self)
+        return Batch(
+            self.ids[rows], self.earlier[rows], self.codes[rows], self.contexts[rows], self.parts[rows]
+        )
 
 
 @dataclass(frozen=True)

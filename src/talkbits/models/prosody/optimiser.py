@@ -13,6 +13,8 @@ _ADAM_RATE, _ADAM_MOMENTUM, _SQUARE_MEMORY = 0.012, 0.9, 0.99
 _ADAM_EPSILON = 1e-4
 _MUON_RATE, _MUON_MOMENTUM = 0.02, 0.95
 _DECAY = 0.035
+# A Muon step has a fixed length, so a short run takes longer ones to get as far.
+_SHORT_RUN, _LONGEST_STRIDE = 1000, 1.5
 _AVERAGED_SHARE = 0.05
 
 
@@ -31,12 +33,13 @@ class Optimiser:
         self.network.add_gradient(batch, mixture, kept, slopes)
         # Steady for the first half, and then falling to nearly nothing.
         pace = min(1, 2 * (1 - self.done / self.steps) + 0.02)
+        stride = pace * _MUON_RATE * min(max(_SHORT_RUN / self.steps, 1), _LONGEST_STRIDE)
         self.done += 1
         for weights, slope, mean in zip(layers[-3:], slopes[-3:], self._means.layers[-3:], strict=True):
             mean *= _MUON_MOMENTUM
             mean += slope
-            weights *= 1 - pace * _MUON_RATE * _DECAY
-            weights -= pace * _MUON_RATE * _orthogonalised(slope + _MUON_MOMENTUM * mean)
+            weights *= 1 - stride * _DECAY
+            weights -= stride * _orthogonalised(slope + _MUON_MOMENTUM * mean)
         rate = pace * _ADAM_RATE
         unbiased = rate * (1 - _SQUARE_MEMORY**self.done) ** 0.5 / (1 - _ADAM_MOMENTUM**self.done)
         size = sum(layer.size for layer in layers[:-3])
