@@ -40,7 +40,7 @@ def study(request, planted):
 @pytest.mark.parametrize("feature", LINKS)
 def test_each_planted_link_is_recovered(planted, study, feature):
     label = FEATURES[feature].label
-    assert study.feature_falls[label].low > 0
+    assert study.losses_when_hidden[label].low > 0
     linked = planted[0].hstack(study.columns).filter(token=LINKS[feature])
     ratios = dict(linked.group_by(f"planted_{feature}").agg(pl.col("ratio_prosody").median()).rows())
     assert ratios[True] > 1 > ratios[False]

@@ -5,7 +5,7 @@ import polars as pl
 from talkbits.report.browser import render_browser
 from talkbits.report.figures import BLUE, GREY, Picture, drawing, picture
 from talkbits.report.page import Report, render
-from talkbits.studies.anomalies import AnomalyStudy
+from talkbits.studies.anomalies import FEWEST_RECORDINGS, AnomalyStudy
 from talkbits.studies.anomaly_course import STRETCH_SECONDS
 
 
@@ -17,6 +17,7 @@ def render_anomalies(study: AnomalyStudy) -> Report:
         study=study,
         tables=study.tables,
         figure=figure,
+        has_few_recordings=study.recordings < FEWEST_RECORDINGS,
         stretch_seconds=STRETCH_SECONDS,
         browser=render_browser(study.cases, corpus_id=study.corpus_id) if study.cases else None,
     )
@@ -28,8 +29,8 @@ def _features_figure(falls: pl.DataFrame) -> Picture:
         axes, places = figure.subplots(), range(falls.height)
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.hlines(places, falls["low"].to_numpy(), falls["high"].to_numpy(), color=BLUE)
-        axes.plot(falls["fall_percent"].to_numpy(), places, "o", color=BLUE, markersize=4)
+        axes.plot(falls["loss_when_hidden_percent"].to_numpy(), places, "o", color=BLUE, markersize=4)
         axes.set_yticks(places, falls["feature"].to_list())
         axes.set_ylim(falls.height - 0.5, -0.5)
-        axes.set_xlabel("Fall in held-out perplexity on top of the other features, %")
+        axes.set_xlabel("Fall in held-out perplexity that is lost when the feature is hidden, %")
         return picture(figure)

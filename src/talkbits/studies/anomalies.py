@@ -23,6 +23,7 @@ from talkbits.studies.anomaly_settings import AnomalySettings
 from talkbits.tables import table_digest
 from talkbits.wording import counted, number, p_value, percent
 
+FEWEST_RECORDINGS = 5
 _FEWEST_WORDS = 200
 _SIGNIFICANCE = 0.05
 # Leaning a little towards a second network gains about 0.1% even if its features are shuffled.
@@ -46,7 +47,7 @@ class AnomalyStudy:
     control_fall: Estimate | None
     """Of the control against the trigram."""
     share_improved: float
-    feature_falls: dict[str, Estimate]
+    losses_when_hidden: dict[str, Estimate]
     trend: Estimate | None
     cases: list[AnomalyCase]
     tables: dict[str, pl.DataFrame]
@@ -64,12 +65,8 @@ class AnomalyStudy:
         """The results in plain sentences."""
         source = "Prosody" if self.has_audio else "Timing alone (no audio was found)"
         against = "a control that sees the same words" if self.control_fall else "the trigram"
-        anomalies = self.columns.filter("anomaly")["ratio_prosody"].to_numpy()
-        # A control that is worse than the trigram would be too easy to beat.
-        gains = (
-            self.fall.low > _LEAST_CLEAR_FALL and self.perplexities["prosody"] < self.perplexities["trigram"]
-        )
-        if gains:
+        anomalies, doubt = self.columns.filter("anomaly")["ratio_prosody"].to_numpy(), self._doubt
+        if doubt is None:
             findings = [
                 f"{source} lowers held-out perplexity by {self.fall.in_words} against {against}, and makes "
                 f"{percent(self.share_improved, 0)} of {counted(self.scored, 'word')} more probable."
@@ -77,23 +74,39 @@ class AnomalyStudy:
         else:
             findings = [
                 f"{source} gives no clear gain in predicting these {counted(self.scored, 'word')}: against "
-                f"{against}, the fall in held-out perplexity is {self.fall.in_words}. The lowest ratios are "
-                "therefore weak evidence of anomalies."
+                f"{against}, the fall in held-out perplexity is {self.fall.in_words}{doubt}. The lowest "
+                "ratios are therefore weak evidence of anomalies."
             ]
-        if self.has_audio:
-            heard = self.feature_falls[ALL_ACOUSTIC]
-            verdict = "lower it by" if heard.low > _LEAST_CLEAR_FALL else "add nothing clear: a fall of"
-            partly = f" Only {self.with_audio} of {self.recordings} recordings have audio."
-            findings.append(
-                f"On top of timing, pitch and volume {verdict} {heard.in_words}."
-                + partly * (self.with_audio < self.recordings)
-            )
-        if gains and len(anomalies) > 1:
+        findings += [self._acoustics_in_words] if self.has_audio else []
+        if doubt is None and len(anomalies) > 1:
             findings.append(
                 f"Prosody makes the {len(anomalies):,} anomalies {number(1 / anomalies.max())} to "
                 f"{number(1 / anomalies.min())} times less likely. {self.trend_in_words}"
             )
         return findings
+
+    @property
+    def _doubt(self) -> str | None:
+        """None if the gain is clear; or else a clause that says why not, where the interval does not."""
+        if not self.fall.low > 0:
+            return ""
+        if self.perplexities["prosody"] >= self.perplexities["trigram"]:
+            return ", but both are worse than the plain trigram"
+        if self.fall.low <= _LEAST_CLEAR_FALL:
+            return f", and up to {percent(_LEAST_CLEAR_FALL)} can arise without any link to the words"
+        return None
+
+    @property
+    def _acoustics_in_words(self) -> str:
+        loss = self.losses_when_hidden[ALL_ACOUSTIC]
+        verdict = (
+            "help" if loss.low > _LEAST_CLEAR_FALL else "hurt" if loss.high < 0 else "add little or nothing"
+        )
+        partly = f" Only {self.with_audio} of {self.recordings} recordings have audio."
+        return (
+            f"Pitch and volume {verdict}: the model's perplexity is lower with them than with them hidden by "
+            f"{loss.in_words}.{partly * (self.with_audio < self.recordings)}"
+        )
 
     @property
     def trend_in_words(self) -> str:
@@ -116,7 +129,7 @@ class AnomalyStudy:
             "perplexities": self.perplexities,
             **{name: asdict(estimate) if estimate else None for name, estimate in estimates.items()},
             "share_improved": self.share_improved,
-            "feature_falls": {name: asdict(fall) for name, fall in self.feature_falls.items()},
+            "losses_when_hidden": {name: asdict(fall) for name, fall in self.losses_when_hidden.items()},
             "stretches": self.tables["anomaly_stretches"].to_dicts(),
             "cases": [_case_as_json(case) for case in self.cases],
         }
@@ -136,7 +149,7 @@ def study_anomalies(
         raise TooFewDataError(f"That takes {_FEWEST_WORDS} words with times, and the corpus has {timed}.")
     recordings = find_audio(words, audio)
     context = prosodic_context(words, recordings)
-    merged = Folds(folds.of_row % settings.prosody_folds, folds.scheme)
+    merged = folds.merged(settings.prosody_folds)
     scores = held_out_scores(words, context, merged, settings.of_model(), settings.top)
     values = _with_scores(context, scores, settings.anomaly_share)
     rows, logs, clusters = scores.rows, scores.logs, clusters_of(words, folds)
@@ -156,7 +169,7 @@ def study_anomalies(
         for name, other in (("prosody", "control"), ("control", "trigram"), ("prosody", "trigram"))
         if name in compared and other in compared
     }
-    feature_falls = {
+    losses_when_hidden = {
         each.name: Estimate.of_fall(each.to_numpy(), clusters[scores.probed]) for each in scores.effects
     }
     return AnomalyStudy(
@@ -170,12 +183,12 @@ def study_anomalies(
         fall=next(iter(falls.values())),
         control_fall=falls.get("control against trigram"),
         share_improved=float((logs.log_ratio > 0).mean()),
-        feature_falls=feature_falls,
+        losses_when_hidden=losses_when_hidden,
         trend=trend(scored, clusters[rows]),
         cases=cases,
         tables={
             "prosody_gain": falls_table("comparison", falls),
-            "prosody_features": falls_table("feature", feature_falls),
+            "prosody_features": falls_table("feature", losses_when_hidden, "loss_when_hidden_percent"),
             "prosody_contexts": typical_words(counts),
             "anomaly_course": rate_by_part(scored),
             "anomaly_stretches": dense_stretches(scored),
@@ -201,9 +214,9 @@ def corpus_id(words: pl.DataFrame) -> str:
 
 
 def clusters_of(words: pl.DataFrame, folds: Folds) -> Clusters:
-    """Recordings; or where they are too few to hold out whole, their blocks."""
+    """Recordings; or where they are too few for an interval, their parts in each fold."""
     recording = words["recording"].rle_id().to_numpy().astype(np.int64)
-    return recording * folds.count + folds.of_row if folds.scheme == "blocks" else recording
+    return recording * folds.count + folds.of_row if recording[-1] + 1 < FEWEST_RECORDINGS else recording
 
 
 def _case_as_json(case: AnomalyCase) -> dict[str, Any]:

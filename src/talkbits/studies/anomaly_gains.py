@@ -70,6 +70,6 @@ def feature_effects(model: ProsodyModel, batch: Batch, log_ratios: Floats) -> pl
     )
 
 
-def falls_table(heading: str, falls: dict[str, Estimate]) -> pl.DataFrame:
+def falls_table(heading: str, falls: dict[str, Estimate], figure: str = "fall_percent") -> pl.DataFrame:
     rows = [(name, *fall.percents, fall.p) for name, fall in falls.items()]
-    return pl.DataFrame(rows, [heading, "fall_percent", "low", "high", "p"], orient="row").fill_nan(None)
+    return pl.DataFrame(rows, [heading, figure, "low", "high", "p"], orient="row").fill_nan(None)

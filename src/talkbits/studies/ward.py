@@ -52,7 +52,8 @@ def ward_columns(has_audio: bool) -> list[str]:
 
 def replicate_on(words: pl.DataFrame, audio: Audio, *, clips: bool) -> WardReplication:
     """Train and test once, on a timed word table."""
-    folds = make_folds(words, max(round(words.height / TEST_WORDS), _FEWEST_FOLDS))
+    fold_count = max(round(words.height / TEST_WORDS), _FEWEST_FOLDS)
+    folds = make_folds(words, fold_count).merged(fold_count)
     clusters = clusters_of(words, folds)
     part = _parts(folds, clusters)
     context = prosodic_context(words, audio)

@@ -21,6 +21,7 @@ from talkbits.models.prosody.network import Network, dropout_masks
 from talkbits.models.prosody.optimiser import Optimiser
 from talkbits.models.prosody.settings import ProsodySettings
 from talkbits.models.vocabulary import Ids, Vocabulary
+from talkbits.words import SCHEMA
 
 _OFFSET_FOLDS = 8
 _MOST_CHECKED_WORDS = 8_000
@@ -37,9 +38,7 @@ def fit_learned(
     words: pl.DataFrame, events: Events, rows: Rows, vocabulary: Vocabulary, settings: ProsodySettings
 ) -> LearnedBooster:
     """From the given rows. Some are kept aside, to choose where each network stops and how far to trust it."""
-    folds = make_folds(
-        words.select("recording", "speaker", "sentence", "start", "token")[rows], _OFFSET_FOLDS
-    )
+    folds = make_folds(words.select(*SCHEMA)[rows], _OFFSET_FOLDS).merged(_OFFSET_FOLDS)
     is_timed = events.is_timed[rows]
     timed, fold_of_timed = rows[is_timed], folds.of_row[is_timed]
     checked = np.flatnonzero(fold_of_timed == fold_of_timed.min())[:_MOST_CHECKED_WORDS]
