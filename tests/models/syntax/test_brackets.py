@@ -107,7 +107,8 @@ def test_bad_files_are_refused(tmp_path, monkeypatch):
 def test_the_deepest_tree_allowed_trains(tmp_path):
     depth = brackets.MOST_DEPTH - 1
     (tmp_path / "deep.mrg").write_text("(ROOT " + "(S (A a) " * depth + ")" * (depth + 1))
-    assert train_syntax(tmp_path / "deep.mrg").describe()["tokens"] == depth
+    described = train_syntax(tmp_path / "deep.mrg").describe()
+    assert (described["kind"], described["tokens"]) == ("syntax", depth)
 
 
 @settings(max_examples=150)

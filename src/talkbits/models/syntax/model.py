@@ -121,6 +121,7 @@ class SyntaxModel(TrainedModel):
 
     def describe(self) -> dict[str, Any]:
         return {
+            "kind": self.kind,
             **asdict(self.settings),
             "trees": self.trees,
             "tokens": sum(self.terminals.counts),
