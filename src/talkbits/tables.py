@@ -16,12 +16,16 @@ def is_frame(value: Any) -> bool:
 
 
 def as_frame(table: Any) -> pl.DataFrame:
-    """A Polars frame from a Polars or pandas one. Pandas' missing values become nulls."""
+    """A Polars frame from a Polars or pandas one. Pandas' missing values become nulls, and a named index columns."""
     if isinstance(table, pl.DataFrame):
         return table
     if isinstance(table, pl.LazyFrame):
         return table.collect()
     if is_frame(table):
+        indexed = [name for name in table.index.names if name is not None and name not in table.columns]
+        table = table.reset_index(indexed) if indexed else table
+        if (twice := table.columns[table.columns.duplicated()]).size:
+            raise TalkbitsError(f"The data frame has two columns named {twice[0]}. Rename one.")
         # Column by column, since `pl.from_pandas` needs pyarrow for text.
         return pl.DataFrame([_from_pandas(str(name), column) for name, column in table.items()])
     raise TalkbitsError(f"Expected a Polars or pandas data frame, not {type(table).__name__}.")
@@ -48,7 +52,7 @@ def refuse_taken(present: list[str], wanted: list[str]) -> None:
     if taken:
         raise TalkbitsError(
             f"The column {', '.join(taken)} would be overwritten. "
-            "Rename or remove it in the input, or give the model another name."
+            "Rename it in the input, give the model another name, or start from the transcripts."
         )
 
 

@@ -165,3 +165,8 @@ def test_the_command_writes_the_table(tmp_path, talkbits_cli):
     for name, read in [("out.parquet", pl.read_parquet), ("out.csv", pl.read_csv)]:
         assert talkbits_cli("frames", path, "-o", tmp_path / name).status == 0
         assert read(tmp_path / name).equals(talkbits.frames(path))
+
+
+def test_frames_go_to_tables_only(tmp_path, talkbits_cli):
+    outcome = talkbits_cli("frames", written(tmp_path / "a.wav"), "-o", tmp_path / "a.TextGrid")
+    assert "end the name in .parquet, .csv, .tsv or .xlsx." in outcome.stderr

@@ -162,3 +162,35 @@ def test_a_long_text_is_cut_between_sentences(put):
     batches = list(read_batches(path, rows=1000))
     assert len(batches) > 2
     assert_frame_equal(pl.concat(batches), read(path))
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_words_filtered_out_of_sentences_are_pointed_out(put, tmp_path, saved):
+    words = read(put("story.txt", "dogs chase the cats\nso be it\nbirds sing to us all day\n"))
+
+    def notes_on(table):
+        write(table, tmp_path / "table.csv")
+        with collecting_notes() as notes:
+            read(tmp_path / "table.csv" if saved else table)
+        return " ".join(notes)
+
+    assert "lacks 4 of the words" in notes_on(words.filter(kind="content"))
+    assert not notes_on(words.filter(pl.col("sentence") != 1))
+
+
+def test_a_named_pandas_index_is_read():
+    pandas = pytest.importorskip("pandas")
+    table = pandas.DataFrame({"speaker": ["anna", "ben"], "word": ["hi", "ho"]})
+    for indexed in (table.set_index("speaker"), table.set_index("speaker", drop=False)):
+        assert read(indexed)["speaker"].to_list() == ["anna", "ben"]
+    with pytest.raises(TalkbitsError, match="two columns named word"):
+        read(pandas.concat([table, table["word"]], axis=1))
+
+
+def test_a_full_temporary_folder_is_named(put, monkeypatch):
+    def fail(*_, **__):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(pl.DataFrame, "write_ipc", fail)
+    with pytest.raises(OSError, match=r"No space left.*TMPDIR"):
+        next(read_batches(put("story.txt", "the end\n"), ReadOptions(skip_bad=True)))

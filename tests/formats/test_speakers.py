@@ -76,3 +76,14 @@ def test_unlabelled_recordings_get_their_speakers(put, grid, tmp_path):
 def test_bad_facts(calls, put, facts, problem):
     with pytest.raises(TalkbitsError, match=problem):
         read(calls(["anna"]), speakers=put("facts.csv", facts))
+
+
+def test_remarks_below_the_facts_are_no_speakers(calls, put):
+    facts = put("facts.csv", "speaker,age,remark\nanna,30,\n,,asked in May\n,,to be checked\n")
+    assert read(calls(["anna"]), speakers=facts)["age"].to_list() == [30]
+
+
+@pytest.mark.parametrize("option", ["speakers", "function_words", "fillers"])
+def test_side_files_are_paths(calls, option):
+    with pytest.raises(TalkbitsError, match=f"{option} takes the path of a file, not a list"):
+        read(calls(["anna"]), **{option: ["the"]})

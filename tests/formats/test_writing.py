@@ -209,3 +209,15 @@ def test_an_unknown_output_format(tmp_path, name, to):
 def test_a_table_too_long_for_a_sheet(tmp_path):
     with pytest.raises(TalkbitsError, match="1,048,575 rows"):
         write_table(pl.DataFrame({"n": range(1_048_576)}), tmp_path / "t.xlsx")
+
+
+@pytest.mark.parametrize(("to", "name"), [("textgrid", "talk.TextGrid"), ("elan", "talk.eaf")])
+def test_tiers_replace_only_their_own_kind(put, tmp_path, to, name):
+    words = read(put("talk.csv", "word,start,end\nhi,0,1\n"))
+    original = put(f"corpus/{name}", "the user's own tiers")
+    with pytest.raises(TalkbitsError, match="not written by talkbits"):
+        write(words, original.parent, to=to)
+    assert original.read_text() == "the user's own tiers"
+    write(words, tmp_path / "out", to=to)
+    write(words.with_columns(end=2.0, duration=2.0), tmp_path / "out", to=to)
+    assert read(tmp_path / "out")["end"].to_list() == [2]

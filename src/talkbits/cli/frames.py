@@ -19,10 +19,11 @@ def frames(
     """Track energy and pitch every 10 ms, hearing nothing after each frame."""
     from talkbits.audio.frames import frames as track_frames
     from talkbits.files import refuse_overwriting
-    from talkbits.formats.writing import write
+    from talkbits.formats.writing import table_format, write_table
     from talkbits.progress import step
 
+    table_format(output)
     refuse_overwriting([output], [audio])
     with step("Tracking pitch and energy"):
         table = track_frames(audio, keep_crosstalk=keep_crosstalk)
-    write(table, output)
+    write_table(table, output)

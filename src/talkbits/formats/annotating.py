@@ -47,6 +47,7 @@ def write_annotations(
     recordings = words["recording"].unique(maintain_order=True).to_list()
     targets = dict(zip(recordings, _file_names(recordings, path, format), strict=True))
     refuse_overwriting(targets.values(), inputs)
+    _refuse_replacing_others(target for target in targets.values() if target != path)
     held, losses = _holdable(words, format)
     if held.is_empty():
         raise TalkbitsError(
@@ -60,6 +61,15 @@ def write_annotations(
     for loss, count in losses.items():
         if count:
             note(f"{count:,} of {words.height:,} words {loss}, as {format.name} cannot hold them otherwise.")
+
+
+def _refuse_replacing_others(targets: Iterable[Path]) -> None:
+    """The files take their recordings' names, which the transcripts that they came from have too."""
+    for target in targets:
+        if target.is_file() and f' - {KIND_TIER}"'.encode() not in target.read_bytes():
+            raise TalkbitsError(
+                f"{target}: was not written by talkbits, and would be replaced. Choose another path for -o."
+            )
 
 
 def _with_anomalies(words: pl.DataFrame) -> pl.DataFrame:

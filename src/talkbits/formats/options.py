@@ -1,6 +1,7 @@
 """The settings of reading, which every command that takes a corpus shares."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from talkbits.lexicon import Lexicon
 
 UNITS_PER_SECOND = {"s": 1, "seconds": 1, "ms": 1000, "milliseconds": 1000}
+_FILES = ("speakers", "function_words", "fillers")
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class ReadOptions:
     speaker_scope: str | None = setting(
         None, "Where one speaker label means one person.", metavar="recording|corpus"
     )
-    skip_bad: bool = setting(False, "Go on past files that cannot be read, and list them.")
+    skip_bad: bool = setting(False, "Go on past transcripts that cannot be read, and list them.")
     function_words: Path | None = setting(
         None, "The language's function words, if not English.", metavar="FILE"
     )
@@ -49,6 +51,10 @@ class ReadOptions:
                 given = [f"{ours}={theirs}" for ours, theirs in given.items()]
             listed = [given] if isinstance(given, str | int) else given or []
             object.__setattr__(self, name, [str(item) for item in listed] or None)
+        for name in _FILES:
+            if not isinstance(given := getattr(self, name), str | PathLike | None):
+                raise TalkbitsError(f"{name} takes the path of a file, not a {type(given).__name__}.")
+            object.__setattr__(self, name, Path(given).expanduser() if given else None)
         if self.time_unit not in UNITS_PER_SECOND:
             raise TalkbitsError(f"--time-unit is s or ms, not {self.time_unit!r}.")
         if self.speaker_scope not in (None, "recording", "corpus"):
@@ -75,6 +81,4 @@ class ReadOptions:
 
     def side_files(self) -> list[Path]:
         """The files that these settings name."""
-        return [
-            Path(path).expanduser() for path in (self.speakers, self.function_words, self.fillers) if path
-        ]
+        return [path for name in _FILES if (path := getattr(self, name))]

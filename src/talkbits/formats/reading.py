@@ -62,6 +62,7 @@ def read_corpus(corpus: Any, options: ReadOptions | None = None) -> Corpus:
     """`read`, with the files that were read and those that were skipped."""
     options = options or ReadOptions()
     if _is_frame(corpus) and options == ReadOptions() and is_complete(corpus := as_frame(corpus)):
+        _point_out_removed_words(_removed_words(corpus))
         return Corpus(corpus, [], [])
     collection, files = _collect(corpus, options, Shelf(None))
     (words,) = _built(collection, None)
@@ -178,7 +179,7 @@ def _built(collection: Collection, rows: int | None) -> Iterator[pl.DataFrame]:
     facts = [name for name in owners.columns if name not in (*STREAM, "channel")]
     refuse_taken([*columns, *SCHEMA], facts)
     previous: pl.DataFrame | None = None
-    matches = total = sentence = 0
+    matches = total = sentence = removed = 0
     for group in _groups(collection, rows):
         words = build_table(
             _gathered(collection, group, columns, owners),
@@ -195,7 +196,9 @@ def _built(collection: Collection, rows: int | None) -> Iterator[pl.DataFrame]:
         previous, sentence = words.tail(1), words.select(pl.max("sentence")).item() + 1
         counts = function_word_counts(words)
         matches, total = matches + counts[0], total + counts[1]
+        removed += _removed_words(words)
         yield words
+    _point_out_removed_words(removed)
     if previous is None:
         raise TalkbitsError(
             f"{collection.strands[0].source.name}: no words were found, only pauses or punctuation."
@@ -204,6 +207,20 @@ def _built(collection: Collection, rows: int | None) -> Iterator[pl.DataFrame]:
         note(
             "Almost no word matches the function-word list, so nearly all count as content words. If the "
             "corpus is not English, give its function words with --function-words FILE, and --fillers FILE."
+        )
+
+
+def _removed_words(words: pl.DataFrame) -> int:
+    """How many positions are missing inside sentences, as in a table that was filtered."""
+    skipped = (pl.col("position").diff() - 1).filter(pl.col("sentence").diff() == 0)
+    return int(words.select(skipped.sum()).item())
+
+
+def _point_out_removed_words(count: int) -> None:
+    if count:
+        note(
+            f"By its column position, the table lacks {count:,} of the words inside its sentences. Models take "
+            "the words that are left for neighbours, so score or analyze the whole table, and filter afterwards."
         )
 
 

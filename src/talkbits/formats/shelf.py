@@ -18,7 +18,13 @@ class Shelf:
         number = len(self.schemas)
         self.schemas.append(frame.schema)
         if self.folder:
-            frame.write_ipc(self.folder / str(number), compression="lz4")
+            try:
+                frame.write_ipc(self.folder / str(number), compression="lz4")
+            except OSError as error:
+                raise OSError(
+                    f"the temporary folder {self.folder.parent} could not be written to ({error}). "
+                    "Make room there, or set TMPDIR to another folder."
+                ) from error
         else:
             self._held[number] = frame
         return number

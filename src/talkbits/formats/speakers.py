@@ -112,6 +112,7 @@ def _read_facts(path: Path) -> pl.DataFrame:
     facts = (
         facts.rename(keys).with_columns(pl.col(*keys.values()).cast(pl.String)).unique(maintain_order=True)
     )
+    facts = facts.filter(pl.any_horizontal(pl.selectors.by_name(STREAM, require_all=False).is_not_null()))
     named = facts.select(name for name in STREAM if name in facts.columns)
     if (twice := named.filter(named.is_duplicated())).height:
         raise TalkbitsError(

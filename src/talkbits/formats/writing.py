@@ -52,7 +52,8 @@ def output_format(path: PathLike, to: str | None = None) -> str:
     """The format that would be written. Call it early, to refuse a wrong name before any work."""
     by_suffix = {kind.suffix.lower(): name for name, kind in ANNOTATION_FORMATS.items()}
     if to is None:
-        return by_suffix.get(Path(path).suffix.lower()) or table_format(path)
+        otherwise = ", or write a folder with --to textgrid or --to elan"
+        return by_suffix.get(Path(path).suffix.lower()) or table_format(path, otherwise)
     format = by_suffix.get(f".{to.lower()}", to.lower())
     if format not in (*TABLE_FORMATS, *ANNOTATION_FORMATS):
         raise TalkbitsError(f"--to is one of {', '.join((*ANNOTATION_FORMATS, *TABLE_FORMATS))}, not {to!r}.")
@@ -61,14 +62,12 @@ def output_format(path: PathLike, to: str | None = None) -> str:
     return format
 
 
-def table_format(path: PathLike) -> str:
+def table_format(path: PathLike, otherwise: str = "") -> str:
     """The format of a table by its file's name. Only CSV and TSV can be compressed."""
     name = Path(path).name
     format = plain_name(name).lower().rpartition(".")[2]
     if format not in (TABLE_FORMATS if plain_name(name) == name else _SEPARATORS) or "." not in name:
-        raise TalkbitsError(
-            f"{path}: end the name in .parquet, .csv, .tsv or .xlsx, or write a folder with --to textgrid or --to elan."
-        )
+        raise TalkbitsError(f"{path}: end the name in .parquet, .csv, .tsv or .xlsx{otherwise}.")
     return format
 
 
