@@ -7,6 +7,7 @@ import pytest
 from scipy.stats import ttest_1samp
 
 from talkbits.errors import TooFewDataError
+from talkbits.features.audio_files import find_audio
 from talkbits.features.prosodic_context import FEATURES
 from talkbits.folds import make_folds
 from talkbits.report.anomalies import render_anomalies
@@ -20,7 +21,10 @@ from tests.planted_prosody import LINKS, MISMATCH, planted_words, save_audio
 
 def studied(words, audio=(), **settings):
     return study_anomalies(
-        words, make_folds(words), audio=audio, settings=AnomalySettings(**{"top": 5} | settings)
+        words,
+        make_folds(words),
+        audio=find_audio(words, audio),
+        settings=AnomalySettings(**{"top": 5} | settings),
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from talkbits.commands.output import Results, check_output
-from talkbits.commands.preparation import model_files
+from talkbits.commands.preparation import model_files, score_with_outside_models
 from talkbits.files import PathLike, as_paths
 from talkbits.formats.audit import pauses_are_hidden
 from talkbits.formats.options import ReadOptions
@@ -21,11 +21,10 @@ from talkbits.progress import collecting_notes
 from talkbits.report.ward import render_ward
 from talkbits.settings import split_options
 from talkbits.studies.anomalies import corpus_id
-from talkbits.studies.language_models import background_model
 from talkbits.studies.provenance import record_provenance
 from talkbits.studies.ward import SETTINGS, replicate_on, ward_columns
 from talkbits.studies.ward_verdicts import missing_features, ward_departures, ward_findings, ward_tables
-from talkbits.studies.word_columns import BACKGROUND_COLUMNS, OutsideModels
+from talkbits.studies.word_columns import BACKGROUND_COLUMNS
 from talkbits.tables import add_columns, is_frame, refuse_taken
 from talkbits.words import KEY
 
@@ -52,30 +51,33 @@ def replicate_ward(
         recordings = audio_for(corpus, read.words, audio)
         others = [*BACKGROUND_COLUMNS * bool(background), *column_names(named)]
         refuse_taken(read.words.columns, [*ward_columns(bool(recordings)), *others])
-        trained, text = (
-            background_model(as_paths(background), reading, NgramSettings(), SemanticSettings(), sample)
-            if background
-            else (None, [])
-        )
         study = replicate_on(read.words, recordings, clips=clips)
         words = add_columns(read.words, study.columns)
         tables = ward_tables(study, words["start"])
-        outside = OutsideModels(named, score_options(corpus, "sentence", audio), trained, text)
+        outside = score_with_outside_models(
+            words.filter((pl.col("part") == "test").any().over("recording")),
+            named,
+            score_options(corpus, "sentence", audio),
+            as_paths(background),
+            reading,
+            NgramSettings(),
+            SemanticSettings(),
+            sample,
+        )
         if others:
-            tested = outside.add_scores(words.filter((pl.col("part") == "test").any().over("recording")))
-            words = words.join(tested.select(*KEY, *others), on=KEY, how="left", maintain_order="left")
+            words = words.join(outside.words.select(*KEY, *others), on=KEY, how="left", maintain_order="left")
             tables["other_models"] = _beside(words, others)
 
     files = {
         "corpus": read.files,
-        "background": text,
+        "background": outside.background_files,
         "model": model_files(models),
         "audio": sorted({file.path for found in recordings.values() for file in found}),
         "setting": reading.side_files(),
     }
     settings = [{"prosody": vars(SETTINGS), "clips": clips}, *bundles]
     provenance = record_provenance(
-        read.words, files, settings, notes=notes, language_models=outside.describe()
+        read.words, files, settings, notes=notes, language_models=outside.described
     )
     findings = ward_findings(study, tables["claims"])
     departures = ward_departures(study, hidden_pauses=pauses_are_hidden(words))

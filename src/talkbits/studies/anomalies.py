@@ -1,8 +1,6 @@
 """The anomaly study: how well prosody predicts held-out words, and the words that it predicts worst."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,7 @@ import polars as pl
 
 from talkbits.errors import TooFewDataError
 from talkbits.features.acoustic import OWN_FEATURES
-from talkbits.features.audio_files import find_audio
+from talkbits.features.audio_files import Audio
 from talkbits.features.prosodic_context import LENGTHENING, WARD_FEATURES, prosodic_context
 from talkbits.folds import Folds
 from talkbits.studies.anomaly_cases import AnomalyCase
@@ -142,20 +140,19 @@ def anomaly_columns(has_audio: bool) -> list[str]:
 
 
 def study_anomalies(
-    words: pl.DataFrame, folds: Folds, *, audio: Sequence[Path], settings: AnomalySettings
+    words: pl.DataFrame, folds: Folds, *, audio: Audio, settings: AnomalySettings
 ) -> AnomalyStudy:
-    """Study a timed word table. `audio` holds the folders, or transcripts beside which, to look for sound."""
+    """Study a timed word table. `audio` is from `find_audio`, and may be empty."""
     if (timed := words["start"].count()) < _FEWEST_WORDS:
         raise TooFewDataError(f"That takes {_FEWEST_WORDS} words with times, and the corpus has {timed}.")
-    recordings = find_audio(words, audio)
-    context = prosodic_context(words, recordings)
+    context = prosodic_context(words, audio)
     merged = folds.merged(settings.prosody_folds)
     scores = held_out_scores(words, context, merged, settings.of_model(), settings.top)
     values = _with_scores(context, scores, settings.anomaly_share)
     rows, logs, clusters = scores.rows, scores.logs, clusters_of(words, folds)
     scored = words.select("recording", "start", "word", "token", values["anomaly"])[rows]
     counts = context_counts(scored["token"], values[rows], scores.features)
-    cases = explain(words, values, scores.lowest, counts, recordings, clips=settings.clips)
+    cases = explain(words, values, scores.lowest, counts, audio, clips=settings.clips)
 
     has_control = settings.prosody_method == "learned"
     compared = {
@@ -177,8 +174,8 @@ def study_anomalies(
         folds=merged,
         corpus_id=corpus_id(words),
         recordings=words["recording"].n_unique(),
-        with_audio=len(recordings),
-        columns=values.select(anomaly_columns(bool(recordings))),
+        with_audio=len(audio),
+        columns=values.select(anomaly_columns(bool(audio))),
         perplexities=perplexities,
         fall=next(iter(falls.values())),
         control_fall=falls.get("control against trigram"),
