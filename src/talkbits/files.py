@@ -10,6 +10,7 @@ from pathlib import Path
 from talkbits.errors import TalkbitsError
 
 PathLike = str | os.PathLike[str]
+AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".au", ".sph", ".aif", ".aiff"}
 
 
 def as_paths(paths: PathLike | Iterable[PathLike] | None) -> list[Path]:

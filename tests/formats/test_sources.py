@@ -7,6 +7,7 @@ import pytest
 
 from talkbits import TalkbitsError, read
 from talkbits.formats import sources
+from talkbits.progress import collecting_notes
 
 CTM = b"r A 0 1 dog\n"
 
@@ -123,3 +124,10 @@ def test_a_named_file_is_never_passed_over(put, tmp_path, name, problem):
     put("talk.wav", b"RIFF")
     with pytest.raises(TalkbitsError, match=f"{name}: .*{problem}"):
         read([put("r.ctm", CTM), tmp_path / name])
+
+
+@pytest.mark.parametrize(("other", "count"), [("r.WAV", 1), ("r.pdf", 0)])
+def test_audio_in_an_archive_is_pointed_out(put, other, count):
+    with collecting_notes() as notes:
+        read(put("corpus.zip", zipped({"r.ctm": CTM, other: b""})))
+    assert sum("audio inside an archive" in each for each in notes) == count

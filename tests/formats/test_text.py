@@ -79,3 +79,10 @@ def test_text_trains_the_same_model_as_its_table(tmp_path):
         for source in (tmp_path / "messy.txt", untimed(lines))
     )
     assert all((from_text[name] == from_table[name]).all() for name in from_table)
+
+
+@pytest.mark.parametrize("content", ["\n\\data\\\nngram 1=3\n", "(ROOT (S (NN a)))\n", "( (S\n  (NN a)))\n"])
+def test_models_and_trees_are_not_text(put, content):
+    with pytest.raises(talkbits.TalkbitsError, match="not text to train on"):
+        talkbits.train_ngram(put("background.txt", content))
+    assert talkbits.train_ngram(put("aside.txt", "(Laughs) so (I think) so\n")).training["words"] == 5

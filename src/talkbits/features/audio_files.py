@@ -11,10 +11,9 @@ from unicodedata import normalize
 import polars as pl
 
 from talkbits.errors import TalkbitsError
-from talkbits.files import PathLike, as_paths
+from talkbits.files import AUDIO_SUFFIXES, PathLike, as_paths
 from talkbits.progress import note
 
-_READABLE = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".au", ".sph", ".aif", ".aiff"}
 _UNREADABLE = {".m4a", ".mp4", ".aac", ".wma", ".webm", ".mov"}
 _ROLES = ("agent", "caller")
 _HEADSET = re.compile(r"headset-(\d+)")
@@ -117,7 +116,7 @@ def _audio_paths(places: list[Path]) -> Iterator[Path]:
             seen.add(real)
             subfolders[:] = sorted(name for name in subfolders if deep and not name.startswith("."))
             for name in names:
-                if not name.startswith(".") and Path(name).suffix.lower() in _READABLE | _UNREADABLE:
+                if not name.startswith(".") and Path(name).suffix.lower() in AUDIO_SUFFIXES | _UNREADABLE:
                     yield Path(folder, name)
 
 
@@ -157,7 +156,7 @@ def _files_of(recording: str, speakers: list[str], index: _Index, taken: set[str
             mixes.append(AudioFile(path))
     choices = [personal, whole, mixes] if len(personal) >= len(speakers) else [whole, mixes, personal]
     for files in choices:
-        if readable := [file for file in files if file.path.suffix.lower() in _READABLE]:
+        if readable := [file for file in files if file.path.suffix.lower() in AUDIO_SUFFIXES]:
             return _one_of_each(recording, readable)
     for file in (*whole, *personal):
         note(f"{file.path}: this format cannot be read. Convert it with: ffmpeg -i INPUT OUTPUT.flac")

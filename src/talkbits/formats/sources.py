@@ -16,8 +16,9 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from talkbits.errors import TalkbitsError
-from talkbits.files import PathLike, as_paths
+from talkbits.files import AUDIO_SUFFIXES, PathLike, as_paths
 from talkbits.formats.archives import COMPRESSIONS, TAR_SUFFIXES, is_archive, members, plain_name
+from talkbits.progress import note
 
 MEGABYTE = 1 << 20
 LARGEST_DOCUMENT = 256 * MEGABYTE
@@ -235,6 +236,7 @@ class _Finder:
     def unpack(self, archive: Source, allowance: "_Allowance") -> list[Source]:
         folder = Path(tempfile.mkdtemp(dir=self.scratch)) / "members"
         unpacked: dict[Path, Source] = {}
+        holds_audio = False
         with archive.open() as stream:
             for count, (name, size, opener) in enumerate(members(archive.name, stream)):
                 inner = PurePosixPath(name.replace("\\", "/"))
@@ -253,6 +255,9 @@ class _Finder:
                         while chunk := member.read(MEGABYTE):
                             copy.write(chunk)
                     unpacked[path] = replace(archive, name=f"{archive.name}/{inner}", path=path, named=False)
+                holds_audio |= inner.suffix.lower() in AUDIO_SUFFIXES
+        if holds_audio and unpacked:
+            note(f"{archive.name}: audio inside an archive is not used. Unpack it to have pitch and volume.")
         return list(unpacked.values())
 
 
