@@ -97,12 +97,14 @@ class AnomalyStudy:
     @property
     def _acoustics_in_words(self) -> str:
         loss = self.losses_when_hidden[ALL_ACOUSTIC]
-        verdict = (
-            "help" if loss.low > _LEAST_CLEAR_FALL else "hurt" if loss.high < 0 else "add little or nothing"
-        )
+        verdict = "The model relies on pitch and volume"
+        if not loss.low > _LEAST_CLEAR_FALL:
+            verdict = "Pitch and volume " + (
+                "make predictions worse" if loss.high < 0 else "add little or nothing"
+            )
         partly = f" Only {self.with_audio} of {self.recordings} recordings have audio."
         return (
-            f"Pitch and volume {verdict}: the model's perplexity is lower with them than with them hidden by "
+            f"{verdict}: against the same model with them hidden, the fall in perplexity is "
             f"{loss.in_words}.{partly * (self.with_audio < self.recordings)}"
         )
 
