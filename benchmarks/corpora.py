@@ -41,9 +41,13 @@ def ami(bench: Bench) -> Path:
     if bench.size == "small":
         words = words.filter(pl.col("recording").str.contains("^ES200[2-9]a"))
     elif bench.size == "tenfold":
-        # Each copy lacks other sentences, or it would be taken for the same recording twice.
+        # Each copy has other words shuffled, or the copies would be taken for readings of one text.
+        moved = pl.col("word", "token", "kind")
         words = pl.concat(
-            words.filter(pl.col("sentence") % 97 != copy).with_columns(
+            words.with_columns(
+                pl.when(pl.col("position") % 4 == 1)
+                .then(moved.shift(1000 * copy + 1, fill_value="content"))
+                .otherwise(moved),
                 pl.col("recording", "speaker").str.replace("^", str(copy)),
                 pl.col("sentence") + copy * 1_000_000,
             )

@@ -17,29 +17,32 @@ from talkbits.studies.measures import NGRAM, find_measures
 from talkbits.studies.word_columns import add_controls
 from tests.simulation import dialogues, with_durations
 
-TESTS = ("default model", "without word slopes", "semantic over the n-gram")
+TESTS = ("default model", "without word slopes", "semantic over the n-gram", "three speakers")
 _SEMANTIC = "surprisal_semantic"
 _WITHOUT_WORD_SLOPES = Specification("no word slopes", word_slopes=False)
 
 
-def null_p_values(seeds: Iterable[int]) -> Iterator[tuple[float, float, float]]:
+def null_p_values(seeds: Iterable[int]) -> Iterator[tuple[float, ...]]:
     """For each simulated corpus, the p of `TESTS`, from the steps that `analyze` takes.
 
-    Speakers and words have their own intercepts and slopes. For the last test the n-gram has a real
+    Speakers and words have their own intercepts and slopes. For the third test the n-gram has a real
     effect, and the slopes are on what the semantic model adds to it.
     """
     for seed in seeds:
-        words = dialogues(speakers=20, sentences_each=50, seed=seed)
-        words = words.hstack(
-            held_out_surprisals(words, make_folds(words), NgramSettings(), SemanticSettings())
-        )
+        words = _scored(dialogues(speakers=20, sentences_each=50, seed=seed))
+        three = _scored(dialogues(speakers=3, sentences_each=300, seed=seed))
         varying = with_durations(words, words[NGRAM], slope_sd=0.05, seed=seed)
         added = with_durations(words, words[_SEMANTIC] - words[NGRAM], slope_sd=0.3, seed=seed)
         added = added.with_columns(pl.col("duration") * (0.02 * pl.col(NGRAM).fill_null(0)).exp())
         yield (
             *_p_values(varying, NGRAM, DEFAULT, _WITHOUT_WORD_SLOPES),
             *_p_values(added, _SEMANTIC, OVER_NGRAM),
+            *_p_values(with_durations(three, three[NGRAM], slope_sd=0.02, seed=seed), NGRAM, DEFAULT),
         )
+
+
+def _scored(words: pl.DataFrame) -> pl.DataFrame:
+    return words.hstack(held_out_surprisals(words, make_folds(words), NgramSettings(), SemanticSettings()))
 
 
 def _p_values(words: pl.DataFrame, column: str, *specifications: Specification) -> list[float]:

@@ -1,5 +1,7 @@
 import json
+import shutil
 import subprocess
+import textwrap
 from pathlib import Path
 
 import lxml.html
@@ -91,6 +93,7 @@ def test_results_do_not_depend_on_the_number_of_workers(demo):
         ({"speakers": 1, "sentences_each": 2}, "too few to test"),
         ({"speakers": 2, "sentences_each": 8}, "too few to test"),
         ({"speakers": 1, "sentences_each": 300}, "no speaker effect"),
+        ({"speakers": 2, "sentences_each": 20}, "too few to test"),
         ({"speakers": 2, "sentences_each": 150}, "contiguous blocks"),
     ],
 )
@@ -123,6 +126,28 @@ def test_no_model_scores_a_recording_that_it_saw(tmp_path):
     talkbits.write(half, tmp_path / "half.csv")
     with pytest.raises(talkbits.TalkbitsError, match="background holds recordings of the corpus"):
         talkbits.analyze(words, background=tmp_path / "half.csv", **QUICK)
+
+
+def test_the_corpus_is_recognised_in_background_text_however_it_is_cut(tmp_path):
+    words = timed()
+    for last, name in (("r001", "two.txt"), ("r009", "all.txt")):
+        text = " ".join(words.filter(pl.col("recording") <= last)["word"])
+        (tmp_path / name).write_text(textwrap.fill(text, 200))
+    scored = talkbits.analyze(words, background=tmp_path / "two.txt", **QUICK).words
+    assert scored.drop_nulls("surprisal_background_ngram")["recording"].min() == "r002"
+    with pytest.raises(talkbits.TalkbitsError, match="background holds recordings of the corpus"):
+        talkbits.analyze(words, background=tmp_path / "all.txt", **QUICK)
+
+
+def test_a_semantic_model_is_tested_over_its_own_ngram():
+    results = talkbits.analyze(timed(), models={"s": talkbits.train_semantic(dialogues(seed=8))}, **QUICK)
+    (formula,) = (
+        model["formula"]
+        for model in results.results["models"]
+        if model["name"] == "surprisal_s: over the n-gram"
+    )
+    assert "scale(surprisal_s_ngram)" in formula
+    assert "scale(surprisal_ngram)" not in formula
 
 
 def test_a_changed_background_is_not_served_from_the_cache(tmp_path):
@@ -202,3 +227,40 @@ def test_a_new_run_removes_its_own_stale_files_and_no_other(tmp_path, demo, talk
     assert outcome.status == 1
     assert "also an input" in outcome.stderr
     assert contents(Path(tmp_path)) == before
+
+
+def test_a_users_own_file_is_not_overwritten(tmp_path, demo):
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures" / "effects.pdf").write_text("mine")
+    with pytest.raises(talkbits.TalkbitsError, match="talkbits did not write it"):
+        demo[0].save(tmp_path)
+    assert list(contents(tmp_path).values()) == [b"mine"]
+
+
+def test_a_parser_joins_the_study_and_a_prosody_model_does_not(tmp_path):
+    trees = [
+        "(ROOT (S " + " ".join(f"(NP (NN {word}))" for word in line) + "))"
+        for line in markov_sentences(500, types=150, seed=4)
+    ]
+    (tmp_path / "train.trees").write_text("\n".join(trees))
+    models = {
+        "parser": talkbits.train_syntax(tmp_path / "train.trees"),
+        "timing": talkbits.train_prosody(timed(seed=5), method="ward"),
+    }
+    results = talkbits.analyze(timed(), models=models, **QUICK)
+    tested = set(results.tables["effects"].filter(test="over the n-gram")["surprisal"])
+    assert tested == {"In-domain semantic", "parser", "parser_structural", "parser_lexical"}
+    assert ["syntactic" in finding for finding in results.findings[3:6]] == [False, True, False]
+    assert "ratio_timing" in results.words.columns
+
+
+def test_bad_audio_stops_the_run_or_is_skipped(tmp_path):
+    corpus = shutil.copytree(CORPUS, tmp_path / "corpus")
+    (corpus / "synthetic-03.opus").write_bytes(b"not audio")
+    with pytest.raises(talkbits.TalkbitsError, match=r"synthetic-03\.opus"):
+        talkbits.analyze(corpus, only="anomalies")
+    results = talkbits.analyze(corpus, only="anomalies", skip_bad=True, top=1, prosody_method="ward")
+    assert set(results.words.drop_nulls("pitch")["recording"]) == set(results.words["recording"]) - {
+        "synthetic-03"
+    }
+    assert "Skipped the audio of synthetic-03" in results.report.html

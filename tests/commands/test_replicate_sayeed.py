@@ -68,3 +68,10 @@ def test_cleaning_drops_fillers_fragments_and_unfinished_sentences():
         pl.DataFrame(rows, ["recording", "sentence", "word"], orient="row"), speaker_scope="recording"
     )
     assert " ".join(words.filter(is_clean(words))["token"]) == "we can go fine no marks at all"
+
+
+def test_data_that_cannot_tell_give_no_verdict(background):
+    words = dialogues(speakers=6, sentences_each=25)
+    timed = with_durations(words, pl.zeros(words.height, eager=True))
+    found = verdicts(talkbits.replicate_sayeed(timed, background=background, expected_duration="regression"))
+    assert found["Long, frequent words are shorter still"] == "not testable"

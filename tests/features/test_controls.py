@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from talkbits.features.controls import context_controls, held_out_log_frequency, of_next_word
+from talkbits.features.controls import context_controls, held_out_log_frequency, of_neighbour
 from talkbits.features.density import information_density, informativity
 from talkbits.folds import Folds
 from talkbits.words import build_table
@@ -39,8 +39,9 @@ def test_controls_worked_by_hand():
     }
 
 
-def test_the_next_word_skips_fillers_and_stops_at_the_sentence_end():
-    assert of_next_word(WORDS, "surprisal_x").to_list() == [5, 2, 2, None, None, None, None]
+def test_neighbours_skip_fillers_and_stay_in_the_sentence():
+    assert of_neighbour(WORDS, "surprisal_x", following=True).to_list() == [5, 2, 2, None, None, None, None]
+    assert of_neighbour(WORDS, "surprisal_x", following=False).to_list() == [None, 1, 5, 5, None, 9, None]
 
 
 def test_frequency_comes_from_the_other_folds():

@@ -6,9 +6,12 @@ import talkbits
 from benchmarks.topics.calibration import null_p_values
 from talkbits.folds import make_folds
 from talkbits.models.options import NgramSettings, SemanticSettings
+from talkbits.studies.duration_settings import DurationSettings
 from talkbits.studies.language_models import held_out_surprisals
 from talkbits.studies.regression import regress
-from tests.simulation import dialogues, with_durations
+from talkbits.studies.word_columns import add_controls
+from talkbits.words import build_table
+from tests.simulation import dialogues, markov_sentences, untimed, with_durations
 
 QUICK = {"only": "durations", "robustness": False}
 
@@ -51,10 +54,11 @@ def test_no_effect_is_found_where_none_was_planted(words, bits):
 
 
 def test_the_default_model_keeps_its_false_positive_rate():
-    default, without_slopes, over_ngram = np.array(list(null_p_values(range(30)))).T
+    default, without_slopes, over_ngram, few_speakers = np.array(list(null_p_values(range(30)))).T
     assert (default < 0.05).sum() <= 4
+    assert (few_speakers < 0.05).sum() <= 4
     assert (over_ngram < 0.05).sum() <= 4
-    assert (without_slopes < 0.05).sum() > 4
+    assert (without_slopes < 0.05).sum() > (default < 0.05).sum() + 2
 
 
 def test_an_effect_of_word_identity_alone_is_called_unstable(words):
@@ -66,6 +70,17 @@ def test_an_effect_of_word_identity_alone_is_called_unstable(words):
     results = talkbits.analyze(timed.with_columns(surprisal_mine=8 + between + within), only="durations")
     assert "shorter" in results.findings[3]
     assert "The sign is not stable: it reverses under “paper's model”" in results.findings[3]
+
+
+def test_spillover_from_the_previous_word_is_not_taken_for_the_words_own_effect(words):
+    rng = np.random.default_rng(5)
+    drifting = pl.Series(rng.normal(8, 3, words.height)).rolling_mean(3, min_samples=1)
+    table = words.with_columns(surprisal_mine=drifting)
+    earlier = pl.col("surprisal_mine").shift().over("sentence").fill_null(8)
+    table = table.with_columns(time=300 + 10 * earlier + rng.normal(0, 20, words.height))
+    assert effect(talkbits.analyze(table, response="time", **QUICK), "mine")["per_bit"] == pytest.approx(
+        0, abs=1.5
+    )
 
 
 def test_groups_and_another_response(words, bits):
@@ -132,3 +147,33 @@ def test_semantics_lowers_in_domain_perplexity_on_ami(data):
     ami = talkbits.read(data / "ami.tar.xz")
     scores = held_out(ami).filter(ami["kind"] == "content")
     assert 2 ** (scores["surprisal_semantic"] - scores["surprisal_ngram"]).mean() <= 0.97
+
+
+@pytest.mark.parametrize(
+    "layout", ["sentence lists", "one text, cut at each reader's pauses", "reading times"]
+)
+def test_text_that_all_speakers_read_is_as_surprising_as_if_one_had(layout):
+    rng, script = np.random.default_rng(0), markov_sentences(400, types=150)
+    rows = []
+    for reader in range(12):
+        lines = [script[n] for n in rng.permutation(400)[:250]] if layout == "sentence lists" else script
+        said = [(n, word) for n, line in enumerate(lines) for word in line]
+        if layout.startswith("one text"):
+            said = zip(
+                np.cumsum(rng.random(len(said)) < 0.1).tolist(), (word for _, word in said), strict=True
+            )
+        recording = "text" if layout == "reading times" else f"r{reader}"
+        rows += [(recording, f"s{reader}", 1000 * reader + n, word) for n, word in said]
+    read = build_table(pl.DataFrame(rows, ["recording", "speaker", "sentence", "word"], orient="row"))
+    alone = held_out(untimed(script))["surprisal_ngram"].mean()
+    assert held_out(read)["surprisal_ngram"].mean() == pytest.approx(alone, abs=0.35)
+    assert "share much of their text" in make_folds(read).description
+
+
+def test_the_speech_rate_does_not_tell_which_words_the_neighbours_are(words):
+    """Everyone speaks at one rate, but each word has a length of its own that its spelling hides."""
+    own = pl.Series(np.random.default_rng(4).lognormal(-1.3, 0.4, 1000)).gather(words["token"].rank("dense"))
+    end = pl.col("duration").cum_sum().over("speaker")
+    table = words.with_columns(duration=own).with_columns(start=end - pl.col("duration"), end=end)
+    rates = add_controls(table.hstack(held_out(table)), make_folds(table), DurationSettings())["local_rate"]
+    assert rates.log().std() < 0.03

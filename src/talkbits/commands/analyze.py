@@ -1,16 +1,25 @@
 """The main job: from a corpus to a table, results and a report."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from talkbits.commands.output import Results, check_output, r_handover
-from talkbits.commands.preparation import kinds_of_columns, model_files, require_function_words
+from talkbits.audio.decoding import open_sound
+from talkbits.commands.output import METHODS, Results, check_output, r_handover
+from talkbits.commands.preparation import (
+    OutsideScores,
+    model_files,
+    require_function_words,
+    score_with_outside_models,
+    with_own_ngrams,
+)
 from talkbits.errors import TalkbitsError, TooFewDataError
-from talkbits.features.audio_files import find_audio
+from talkbits.features.acoustic import OWN_FEATURES, acoustic_features
+from talkbits.features.audio_files import Audio, find_audio
 from talkbits.features.flite import require_flite
 from talkbits.files import PathLike, as_paths
 from talkbits.folds import Folds, make_folds
@@ -19,37 +28,41 @@ from talkbits.formats.options import ReadOptions
 from talkbits.formats.reading import read_corpus
 from talkbits.models.base import Context, Model
 from talkbits.models.options import NgramSettings, SampleSettings, SemanticSettings
-from talkbits.models.scoring import load_models, score_options
-from talkbits.progress import collecting_notes, step
+from talkbits.models.scoring import column_names, load_models, score_options
+from talkbits.progress import collecting_notes, note, step
 from talkbits.report.analysis import render_analysis
 from talkbits.settings import split_options
 from talkbits.studies.analysis import Analysis
 from talkbits.studies.analysis_settings import AnalysisSettings
+from talkbits.studies.anomalies import anomaly_columns, study_anomalies
 from talkbits.studies.anomaly_settings import AnomalySettings
 from talkbits.studies.duration_data import check_columns
 from talkbits.studies.duration_findings import duration_findings
 from talkbits.studies.duration_settings import DurationSettings
 from talkbits.studies.durations import group_values, study_durations
-from talkbits.studies.language_models import HELD_OUT_COLUMNS, background_model, held_out_surprisals
+from talkbits.studies.language_models import HELD_OUT_COLUMNS, held_out_surprisals
 from talkbits.studies.measures import find_measures
-from talkbits.studies.provenance import record_provenance
-from talkbits.studies.word_columns import BACKGROUND_COLUMNS, OutsideModels, add_controls, planned_columns
+from talkbits.studies.methods import methods_paragraph
+from talkbits.studies.provenance import Provenance, record_provenance
+from talkbits.studies.word_columns import (
+    BACKGROUND_COLUMNS,
+    add_controls,
+    own_columns,
+)
 from talkbits.tables import add_columns, is_frame, refuse_taken
 from talkbits.words import is_timed
 
-if TYPE_CHECKING:
-    from talkbits.studies.anomalies import AnomalyStudy
+_IN_JSON = ("effects", "robustness", "groups", "held_out_gain", "collinearity", "perplexities", "exclusions")
 
-_BUNDLES = (
-    AnalysisSettings,
-    DurationSettings,
-    AnomalySettings,
-    NgramSettings,
-    SemanticSettings,
-    SampleSettings,
-    ReadOptions,
-)
-_OWN_PROSODY = ("pitch", "pitch_range", "intensity")
+
+class _Settings(NamedTuple):
+    general: AnalysisSettings
+    duration: DurationSettings
+    anomaly: AnomalySettings
+    ngram: NgramSettings
+    semantic: SemanticSettings
+    sample: SampleSettings
+    reading: ReadOptions
 
 
 def analyze(
@@ -67,141 +80,153 @@ def analyze(
     `corpus` is a data frame or paths. `background` is text for out-of-domain models, and `models` maps names
     to further ones. `options` are those of `talkbits analyze`, such as `only="durations"` or `by="sex"`.
     """
-    bundles = split_options(options, *_BUNDLES)
-    general, duration, anomaly, ngram, semantic, sample, reading = bundles
+    settings = _Settings(*split_options(options, *_Settings.__annotations__.values()))
     check_output(output, [] if is_frame(corpus) else as_paths(corpus))
     scoring = score_options(corpus, context, audio)
     with collecting_notes() as notes:
         named = load_models(models or {})
-        read = read_corpus(corpus, reading)
-        words = read.words
-        studies_durations = general.only != "anomalies"
-        studies_anomalies = general.only != "durations" and is_timed(words)
-        needs_prosody = duration.response in _OWN_PROSODY and duration.response not in words.columns
-        recordings = (
-            find_audio(words, scoring.audio, required=bool(audio))
-            if studies_anomalies or needs_prosody
-            else {}
-        )
-        _check(
-            words,
+        read = read_corpus(corpus, settings.reading)
+        sound = _usable_audio(read.words, scoring.audio, settings, required=bool(audio))
+        _check(read.words, named, settings, has_background=bool(background), has_audio=bool(sound))
+        outside = score_with_outside_models(
+            read.words,
             named,
-            reading,
-            duration,
-            bool(background),
-            studies_durations,
-            studies_anomalies,
-            bool(recordings),
+            scoring,
+            as_paths(background),
+            settings.reading,
+            settings.ngram,
+            settings.semantic,
+            settings.sample,
         )
-
-        trained, text = (
-            background_model(as_paths(background), reading, ngram, semantic, sample)
-            if background
-            else (None, [])
-        )
-        outside = OutsideModels(named, scoring, trained, text)
-        words, described = outside.add_scores(words), outside.describe()
-        kinds = kinds_of_columns(outside)
-        del outside, trained
-
-        folds = durations = anomalies = None
-        findings, anomaly_findings, measures = [], [], []
-        try:
-            folds = make_folds(words, general.folds)
-        except TooFewDataError as error:
-            findings.append(f"The data are too few for any study. {error}")
-        if folds and studies_anomalies:
-            anomalies, anomaly_findings = _study_anomalies(words, folds, scoring.audio, anomaly)
-            words = add_columns(words, anomalies.columns) if anomalies else words
-        elif general.only != "durations" and not is_timed(words):
-            anomaly_findings = ["The corpus has no word times, so prosodic anomalies cannot be studied."]
-        if folds and studies_durations:
-            if needs_prosody and not anomalies:
-                from talkbits.features.acoustic import acoustic_features
-
-                words = add_columns(words, acoustic_features(words, recordings).select(duration.response))
-            words = add_controls(
-                add_columns(words, held_out_surprisals(words, folds, ngram, semantic)), folds, duration
-            )
-            measures = find_measures(
-                words, kinds, [*HELD_OUT_COLUMNS, *BACKGROUND_COLUMNS * bool(background)]
-            )
-            check_columns(words, duration, [])
-            if words[duration.response].count():
-                durations = study_durations(words, measures, duration)
-                findings += duration_findings(durations, hidden_pauses=pauses_are_hidden(words))
-            else:
-                findings.append(
-                    f"No word has a value of {duration.response}, so only predictability is reported."
-                )
-        findings += anomaly_findings
-        if folds and folds.scheme == "blocks":
-            findings.append(folds.description)
-
-    faults = [str(finding) for finding in audit(words, with_audio=set(recordings) or None)]
-    faults += [f"Skipped: {reason}" for _, reason in read.skipped]
+        analysis = _run_studies(outside, sound, settings)
+    faults = [str(finding) for finding in audit(analysis.words, with_audio=set(sound) or None)]
+    faults += [f"Skipped {name}: {reason}" for name, reason in read.skipped]
     files = {
         "corpus": read.files,
-        "background": text,
+        "background": outside.background_files,
         "model": model_files(models),
-        "audio": sorted({file.path for found in recordings.values() for file in found}),
-        "setting": reading.side_files(),
+        "audio": sorted({file.path for found in sound.values() for file in found}),
+        "setting": settings.reading.side_files(),
     }
-    provenance = record_provenance(words, files, bundles, notes=notes, language_models=described)
-    return _results(
-        Analysis(words, folds, measures, durations, anomalies, findings, faults, provenance)
-    ).save(output)
+    provenance = record_provenance(
+        read.words, files, settings, notes=notes, language_models=outside.described
+    )
+    return _results(analysis, faults, provenance).save(output)
+
+
+def _needs_own_prosody(words: pl.DataFrame, settings: _Settings) -> bool:
+    return settings.duration.response in OWN_FEATURES and settings.duration.response not in words.columns
+
+
+def _usable_audio(
+    words: pl.DataFrame, places: tuple[Path, ...], settings: _Settings, *, required: bool
+) -> Audio:
+    """Each recording's audio, if a study needs it. It is opened now, so that a bad file stops the run early."""
+    if not is_timed(words) or (
+        settings.general.only == "durations" and not _needs_own_prosody(words, settings)
+    ):
+        return {}
+    found = find_audio(words, places, required=required)
+    for recording, files in list(found.items()):
+        try:
+            for file in files:
+                with open_sound(file.path):
+                    pass
+        except TalkbitsError as error:
+            if not settings.reading.skip_bad:
+                raise
+            note(f"Skipped the audio of {recording}. {error}")
+            del found[recording]
+    return found
 
 
 def _check(
     words: pl.DataFrame,
     models: Mapping[str, Model],
-    reading: ReadOptions,
-    duration: DurationSettings,
+    settings: _Settings,
+    *,
     has_background: bool,
-    studies_durations: bool,
-    studies_anomalies: bool,
     has_audio: bool,
 ) -> None:
     """Find what would stop the analysis, before its slow parts."""
-    planned = planned_columns(
-        models, has_background=has_background, expected_duration=duration.expected_duration
-    )
-    if studies_anomalies:
-        from talkbits.studies.anomalies import anomaly_columns
-
-        planned += anomaly_columns(has_audio)
+    duration, only = settings.duration, settings.general.only
+    planned = [*column_names(with_own_ngrams(models)), *BACKGROUND_COLUMNS * has_background]
+    planned += anomaly_columns(has_audio) if only != "durations" and is_timed(words) else []
+    planned += own_columns(duration.expected_duration) if only != "anomalies" else []
     refuse_taken(words.columns, planned)
-    if not studies_durations:
+    if only == "anomalies":
         return
-    require_function_words(words, reading)
-    if duration.response in _OWN_PROSODY and duration.response not in words.columns and not has_audio:
-        raise TalkbitsError(
-            f"--response {duration.response} needs audio, and none was found. Give --audio DIR."
-        )
-    check_columns(words, duration, planned + [duration.response] * (duration.response in _OWN_PROSODY))
+    require_function_words(words, settings.reading)
+    if _needs_own_prosody(words, settings):
+        if not has_audio:
+            raise TalkbitsError(
+                f"--response {duration.response} needs audio, and none was found. Give --audio DIR."
+            )
+        planned.append(duration.response)
+    check_columns(words, duration, planned)
     if duration.by in words.columns:
         group_values(words, duration.by)
     if duration.expected_duration == "flite":
         require_flite()
 
 
-def _study_anomalies(
-    words: pl.DataFrame, folds: Folds, audio: tuple[Path, ...], settings: AnomalySettings
-) -> tuple["AnomalyStudy | None", list[str]]:
-    from talkbits.studies.anomalies import study_anomalies
-
+def _run_studies(outside: OutsideScores, sound: Audio, settings: _Settings) -> Analysis:
+    words, only = outside.words, settings.general.only
     try:
-        study = study_anomalies(words, folds, audio=audio, settings=settings)
+        folds = make_folds(words, settings.general.folds)
     except TooFewDataError as error:
-        return None, [f"The data are too few to study prosodic anomalies. {error}"]
-    return study, study.findings
+        return Analysis(words, findings=[f"The data are too few for any study. {error}"])
+    analysis = Analysis(words, folds)
+    if only != "durations":
+        analysis = _with_anomalies(analysis, folds, sound, settings.anomaly)
+    if only != "anomalies":
+        analysis = _with_durations(analysis, folds, sound, outside, settings)
+    is_unusual = folds.scheme == "blocks" or folds.script is not None
+    return replace(analysis, findings=analysis.findings + [folds.description] * is_unusual)
 
 
-def _results(analysis: Analysis) -> Results:
+def _with_anomalies(analysis: Analysis, folds: Folds, sound: Audio, settings: AnomalySettings) -> Analysis:
+    if not is_timed(analysis.words):
+        return replace(
+            analysis, findings=["The corpus has no word times, so prosodic anomalies cannot be studied."]
+        )
+    try:
+        study = study_anomalies(analysis.words, folds, audio=sound, settings=settings)
+    except TooFewDataError as error:
+        return replace(analysis, findings=[f"The data are too few to study prosodic anomalies. {error}"])
+    return replace(
+        analysis, words=add_columns(analysis.words, study.columns), anomalies=study, findings=study.findings
+    )
+
+
+def _with_durations(
+    analysis: Analysis, folds: Folds, sound: Audio, outside: OutsideScores, settings: _Settings
+) -> Analysis:
+    words, response = analysis.words, settings.duration.response
+    if _needs_own_prosody(words, settings):
+        words = add_columns(words, acoustic_features(words, sound).select(response))
+    words = add_columns(words, held_out_surprisals(words, folds, settings.ngram, settings.semantic))
+    words = add_controls(words, folds, settings.duration)
+    check_columns(words, settings.duration, [])
+    measures = find_measures(
+        words, outside.kinds, [*HELD_OUT_COLUMNS, *BACKGROUND_COLUMNS * bool(outside.background_files)]
+    )
+    study, findings = None, [f"No word has a value of {response}, so only predictability is reported."]
+    if words[response].count():
+        study = study_durations(words, measures, settings.duration)
+        findings = duration_findings(study, hidden_pauses=pauses_are_hidden(words))
+    return replace(
+        analysis, words=words, measures=measures, durations=study, findings=findings + analysis.findings
+    )
+
+
+def _results(analysis: Analysis, faults: list[str], provenance: Provenance) -> Results:
+    methods = methods_paragraph(
+        provenance, analysis.folds, analysis.durations, has_anomalies=bool(analysis.anomalies)
+    )
     with step("Drawing the report"):
         tables = analysis.tables()
-        report = render_analysis(analysis, tables)
+        report = render_analysis(analysis, tables, faults, methods, provenance)
     study, folds = analysis.durations, analysis.folds
     regressions = study.regressions if study else []
     results = {
@@ -210,14 +235,9 @@ def _results(analysis: Analysis) -> Results:
         **{name: tables[name].to_dicts() for name in _IN_JSON if name in tables},
         "anomalies": analysis.anomalies.to_json() if analysis.anomalies else None,
         "folds": {"count": folds.count, "scheme": folds.scheme} if folds else None,
-        "audit": analysis.audit,
-        "methods": analysis.methods,
+        "audit": faults,
+        "methods": methods,
     }
-    writers: list[Any] = [
-        lambda folder: (folder / "methods.md").write_text(analysis.methods + "\n", encoding="utf-8")
-    ]
+    writers: list[Any] = [lambda folder: (folder / METHODS).write_text(methods + "\n", encoding="utf-8")]
     writers += [partial(r_handover, study.data.table, regressions)] if study else []
-    return Results(analysis.words, analysis.findings, results, tables, report, analysis.provenance, writers)
-
-
-_IN_JSON = ("effects", "robustness", "groups", "held_out_gain", "collinearity", "perplexities", "exclusions")
+    return Results(analysis.words, analysis.findings, results, tables, report, provenance, writers)

@@ -15,12 +15,13 @@ from talkbits.files import PathLike, refuse_overwriting
 from talkbits.formats.writing import write, write_table
 from talkbits.progress import step
 from talkbits.report.page import Report
-from talkbits.report.rscript import RModel, write_r_handover
+from talkbits.report.rscript import SCRIPT_NAME, RModel, write_r_handover
 from talkbits.report.tables import latex_table
 from talkbits.studies.provenance import Provenance
 from talkbits.studies.regression import Regression
 
 _WORDS, _RESULTS, _REPORT = "words.parquet", "results.json", "report.html"
+METHODS = "methods.md"
 _LONGEST_LATEX_TABLE = 300
 
 
@@ -56,6 +57,7 @@ class Results:
             ):
                 names = self._write(Path(aside))
                 refuse_overwriting([target / name for name in names], self.provenance.files)
+                _refuse_users_files(target, names)
                 stale = _files_of_earlier_run(target) - {(target / name).resolve() for name in names}
                 for name in names:
                     (target / name).parent.mkdir(exist_ok=True)
@@ -83,7 +85,8 @@ class Results:
         content = {"findings": self.findings, **self.results, **self.provenance.to_json(), "outputs": names}
         text = json.dumps(_without_nan(content), indent=1, ensure_ascii=False, allow_nan=False)
         (folder / _RESULTS).write_text(text + "\n", encoding="utf-8")
-        return [*names, _RESULTS]
+        # First, so that it lists the others as ours whenever they are there.
+        return [_RESULTS, *names]
 
 
 def r_handover(table: pl.DataFrame, regressions: Iterable[Regression], folder: Path) -> None:
@@ -107,6 +110,17 @@ def check_output(folder: PathLike | None, inputs: Iterable[PathLike]) -> None:
     if not next(place for place in (target, *target.resolve().parents) if place.exists()).is_dir():
         raise TalkbitsError(f"{folder}: is a file, or lies under one. Give -o a folder.")
     refuse_overwriting([target / name for name in (_WORDS, _RESULTS, _REPORT)], inputs)
+    _refuse_users_files(target, [METHODS, f"R/{SCRIPT_NAME}"])
+
+
+def _refuse_users_files(folder: Path, names: Iterable[str]) -> None:
+    """Besides its three main files, a run replaces only what an earlier run wrote."""
+    ours = _files_of_earlier_run(folder)
+    for path in (folder / name for name in names if name not in (_WORDS, _RESULTS, _REPORT)):
+        if path.exists() and path.resolve() not in ours:
+            raise TalkbitsError(
+                f"{path}: would be overwritten, and talkbits did not write it. Move it, or change -o."
+            )
 
 
 def _files_of_earlier_run(folder: Path) -> set[Path]:

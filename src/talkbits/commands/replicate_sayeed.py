@@ -7,7 +7,12 @@ from typing import Any
 import polars as pl
 
 from talkbits.commands.output import Results, check_output, r_handover
-from talkbits.commands.preparation import model_files, require_function_words
+from talkbits.commands.preparation import (
+    OutsideScores,
+    model_files,
+    require_function_words,
+    score_with_outside_models,
+)
 from talkbits.errors import TalkbitsError
 from talkbits.features.expected_duration import LONGEST_DURATION
 from talkbits.features.flite import require_flite
@@ -18,17 +23,21 @@ from talkbits.formats.options import ReadOptions
 from talkbits.formats.reading import read_corpus
 from talkbits.models.base import Model, ScoreOptions
 from talkbits.models.options import NgramSettings, SampleSettings, SemanticSettings
-from talkbits.models.scoring import load_models
+from talkbits.models.scoring import column_names, load_models
 from talkbits.progress import collecting_notes
 from talkbits.report.sayeed import render_sayeed
 from talkbits.settings import split_options
 from talkbits.studies.duration_data import check_columns
 from talkbits.studies.duration_settings import DurationSettings
-from talkbits.studies.language_models import background_model, held_out_surprisals
+from talkbits.studies.language_models import HELD_OUT_COLUMNS, held_out_surprisals
+from talkbits.studies.methods import BACKGROUND
 from talkbits.studies.provenance import record_provenance
 from talkbits.studies.sayeed import fit_sayeed, is_clean
 from talkbits.studies.sayeed_verdicts import sayeed_findings, sayeed_tables
-from talkbits.studies.word_columns import OutsideModels, expected_duration_column, planned_columns
+from talkbits.studies.word_columns import (
+    BACKGROUND_COLUMNS,
+    expected_duration_column,
+)
 from talkbits.tables import add_columns, is_frame, refuse_taken
 from talkbits.words import KEY, is_timed
 
@@ -64,23 +73,18 @@ def replicate_sayeed(
             raise TalkbitsError("The corpus has no word times, and the paper's models are of word durations.")
         require_function_words(words, reading)
         check_columns(words, DurationSettings(expected_duration=expected_duration), [])
+        planned = [*column_names(named), *BACKGROUND_COLUMNS * bool(background), *HELD_OUT_COLUMNS]
         refuse_taken(
-            words.columns,
-            planned_columns(named, has_background=bool(background), expected_duration=expected_duration),
+            words.columns, planned + ["expected_duration"] * (expected_duration != "expected_duration")
         )
 
         clean = is_clean(words)
         cleaned = words.filter(clean)
         folds = make_folds(cleaned, consecutive=True)
-        trained, text = (
-            background_model(as_paths(background), reading, ngram, semantic, sample)
-            if background
-            else (None, [])
+        outside = score_with_outside_models(
+            cleaned, named, ScoreOptions(), as_paths(background), reading, ngram, semantic, sample
         )
-        outside = OutsideModels(named, ScoreOptions(), trained, text)
-        cleaned = add_columns(
-            outside.add_scores(cleaned), held_out_surprisals(cleaned, folds, ngram, semantic)
-        )
+        cleaned = add_columns(outside.words, held_out_surprisals(cleaned, folds, ngram, semantic))
         cleaned = cleaned.with_columns(
             expected_duration_column(cleaned, folds, expected_duration, LONGEST_DURATION)
         )
@@ -92,12 +96,12 @@ def replicate_sayeed(
 
     files = {
         "corpus": read.files,
-        "background": text,
+        "background": outside.background_files,
         "model": model_files(models),
         "setting": reading.side_files(),
     }
     settings = [{"expected_duration": expected_duration}, ngram, *bundles]
-    provenance = record_provenance(words, files, settings, notes=notes, language_models=outside.describe())
+    provenance = record_provenance(words, files, settings, notes=notes, language_models=outside.described)
     tables = sayeed_tables(fits, cleaned)
     findings = sayeed_findings(tables["claims"])
     departures = _departures(words, folds, provenance.settings, outside, syntax)
@@ -113,17 +117,17 @@ def replicate_sayeed(
 
 
 def _departures(
-    words: pl.DataFrame, folds: Folds, settings: Mapping[str, Any], outside: OutsideModels, syntax: str | None
+    words: pl.DataFrame, folds: Folds, settings: Mapping[str, Any], outside: OutsideScores, syntax: str | None
 ) -> list[str]:
     source = settings["expected_duration"]
     synthesiser = {"flite": "Flite's voice kal16", "regression": "a regression on spelling"}.get(
         source, f"the column {source}"
     )
     background = "none was given"
-    if outside.background:
+    if outside.background_files:
         names = sorted(path.name for path in outside.background_files)
         background = (
-            f"ours is {outside.background.ngram.training['words']:,} words from {names[0]}"
+            f"ours is {outside.described[BACKGROUND]['words']:,} words from {names[0]}"
             + " and other files" * (len(names) > 1)
         )
     native = "the corpus does not give them"

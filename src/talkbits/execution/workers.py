@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from talkbits.errors import TalkbitsError
+from talkbits.progress import collecting_notes, note
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -75,7 +76,7 @@ def map_locally(
         return
     pool = ThreadPoolExecutor(jobs)
     try:
-        yield from _in_order(partial(pool.submit, task), items, 2 * jobs)
+        yield from _in_order(lambda item: pool.submit(task, item), items, 2 * jobs)
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -95,9 +96,13 @@ def map_on_workers(
     # Made by a task and not scattered, so that the scheduler can rebuild it when a worker dies.
     boxed = client.submit(_unchanged, _Box(shared), pure=False)
     slots = max(sum(client.nthreads().values()), local_jobs())
-    yield from _in_order(
+    outcomes = _in_order(
         lambda item: client.submit(_run, task, boxed, _Box(item), cache_is_on(), pure=False), items, 4 * slots
     )
+    for result, notes in outcomes:
+        for message in notes:
+            note(message)
+        yield result
 
 
 def _in_order(submit: Callable[[Item], Any], items: Iterable[Item], most_pending: int) -> Iterator[Any]:
@@ -121,9 +126,12 @@ def _unchanged(box: _Box) -> _Box:
     return box
 
 
-def _run(task: Callable[[Any, Any], Result], shared: _Box, item: _Box, cache: bool) -> Result:
+def _run(
+    task: Callable[[Any, Any], Result], shared: _Box, item: _Box, cache: bool
+) -> tuple[Result, list[str]]:
     _on_cluster_worker.cache = cache
-    return task(shared.value, item.value)
+    with collecting_notes() as notes:
+        return task(shared.value, item.value), notes
 
 
 def _connect(address: str) -> Any:

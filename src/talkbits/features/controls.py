@@ -23,14 +23,18 @@ RATE_WINDOW = 3
 
 def context_controls(
     words: pl.DataFrame,
-    expected: pl.Series,
+    typical: pl.Series,
     *,
     rate_window: int = RATE_WINDOW,
     longest: float = LONGEST_DURATION,
 ) -> pl.DataFrame:
-    """`CONTEXT_COLUMNS`, a row per word. `expected` is each word's expected duration."""
+    """`CONTEXT_COLUMNS`, a row per word.
+
+    `typical` is each word's usual duration, which the speech rate is measured against. If it knew spelling
+    only, the rate would tell which words the neighbours are, and so take over a part of surprisal's effect.
+    """
     table = words.select("recording", "speaker", "sentence", "start", "end", "duration", "token", "kind")
-    table = table.with_columns(expected=expected, utterance=utterances(words))
+    table = table.with_columns(typical=typical, utterance=utterances(words))
     return table.select(
         word_length=pl.col("token").str.len_chars().cast(pl.Int64),
         place_in_sentence=pl.int_range(pl.len()).over("sentence"),
@@ -45,11 +49,14 @@ def context_controls(
 
 
 def held_out_log_frequency(words: pl.DataFrame, folds: Folds) -> pl.Series:
-    """`log_frequency` of each token in the other folds."""
-    table = words.select("token", lexical=is_lexical.cast(pl.Int64)).with_columns(fold=folds.of_row)
-    count = pl.len().over("token") - pl.len().over("token", "fold")
-    total = pl.col("lexical").sum() - pl.col("lexical").sum().over("fold")
-    return table.select(log_frequency=log_frequency(count, total)).to_series()
+    """`log_frequency` of each token in the data that trained its in-domain models."""
+    token = words["token"].rank("dense").to_numpy()
+    lexical = words.select(is_lexical).to_series().to_numpy()
+    counts, totals = np.zeros((2, words.height), np.int64)
+    for trains, is_scored in map(folds.split, folds.parts):
+        counts[is_scored] = np.bincount(token[trains], minlength=token.max() + 1)[token[is_scored]]
+        totals[is_scored] = np.count_nonzero(lexical & trains)
+    return pl.select(log_frequency=log_frequency(pl.lit(counts), pl.lit(totals))).to_series()
 
 
 def log_frequency(count: pl.Expr, total: pl.Expr | int) -> pl.Expr:
@@ -57,13 +64,12 @@ def log_frequency(count: pl.Expr, total: pl.Expr | int) -> pl.Expr:
     return ((count + 1) / (total + 1) * 1e6).log10()
 
 
-def of_next_word(words: pl.DataFrame, column: str) -> pl.Series:
-    """A column's value for the sentence's next word that is no filler or fragment."""
-    following = pl.when(is_lexical).then(pl.int_range(pl.len())).backward_fill().shift(-1)
-    value = pl.when(pl.col("sentence").gather(following) == pl.col("sentence")).then(
-        pl.col(column).gather(following)
-    )
-    return words.select(value).to_series()
+def of_neighbour(words: pl.DataFrame, column: str, *, following: bool) -> pl.Series:
+    """A column's value for the sentence's next or previous word that is no filler or fragment."""
+    row = pl.when(is_lexical).then(pl.int_range(pl.len()))
+    neighbour = row.backward_fill().shift(-1) if following else row.forward_fill().shift(1)
+    in_sentence = pl.col("sentence").gather(neighbour) == pl.col("sentence")
+    return words.select(pl.when(in_sentence).then(pl.col(column).gather(neighbour))).to_series()
 
 
 def _is_disfluent_neighbour(shift: int) -> pl.Expr:
@@ -75,20 +81,24 @@ def _is_disfluent_neighbour(shift: int) -> pl.Expr:
 
 
 def _earlier_mentions(table: pl.DataFrame) -> pl.Series:
-    """How often anyone in the recording began this token earlier; in table order where there are no times."""
-    time = pl.col("start").forward_fill().over(starts_stream.cum_sum()).fill_null(-np.inf)
-    ordered = (
-        table.with_row_index()
-        .select("index", "recording", "token", time=time)
-        .sort("time", maintain_order=True)
+    """How often anyone in the recording began this token earlier. Without times, only the speaker's own count."""
+    stream = starts_stream.cum_sum()
+    ordered = table.with_row_index().select(
+        "index",
+        "recording",
+        "token",
+        time=pl.col("start").forward_fill().over(stream).fill_null(-np.inf),
+        alone=pl.when(pl.col("start").is_null().all().over("recording")).then(stream),
     )
-    counted = ordered.select("index", mentions=pl.int_range(pl.len()).over("recording", "token"))
-    return counted.sort("index")["mentions"]
+    mentions = pl.int_range(pl.len()).over("recording", "alone", "token")
+    return (
+        ordered.sort("time", maintain_order=True).select("index", mentions=mentions).sort("index")["mentions"]
+    )
 
 
 def _local_rate(window: int, longest: float) -> pl.Expr:
-    """Expected over actual time of the neighbouring words in the utterance: above 1 is fast."""
-    usable = is_lexical & (pl.col("duration") <= longest) & pl.col("expected").is_not_null()
+    """Typical over actual time of the neighbouring words in the utterance: above 1 is fast."""
+    usable = is_lexical & (pl.col("duration") <= longest) & pl.col("typical").is_not_null()
 
     def around(column: str) -> pl.Expr:
         return pl.sum_horizontal(
@@ -99,4 +109,4 @@ def _local_rate(window: int, longest: float) -> pl.Expr:
             if shift
         )
 
-    return (around("expected") / around("duration")).fill_nan(None)
+    return (around("typical") / around("duration")).fill_nan(None)

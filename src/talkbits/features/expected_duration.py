@@ -14,6 +14,7 @@ LONGEST_DURATION = 2.0
 
 _MOST_LETTERS = 60
 _PENALTY = 30.0
+_SHRINKAGE = 2
 _SPEAKER_GROUPS = 5
 _SPELLING_GROUPS = 10
 
@@ -47,6 +48,19 @@ def expected_durations(words: pl.DataFrame, folds: Folds, *, longest: float = LO
             held_out = [group[rows] for group in groups]
             predicted[rows] = _predict_held_out(spelling, form[rows], place[rows], response[rows], held_out)
     return pl.Series("expected_duration", np.exp(np.minimum(predicted, np.log(longest))), nan_to_null=True)
+
+
+def typical_durations(
+    words: pl.DataFrame, folds: Folds, expected: pl.Series, *, longest: float = LONGEST_DURATION
+) -> pl.Series:
+    """Seconds: `expected`, corrected by how far this very token departs from it in the other folds."""
+    table = words.select("token", "duration", expected=expected, fold=folds.of_row).with_columns(
+        excess=pl.when(pl.col("duration") <= longest).then((pl.col("duration") / pl.col("expected")).log())
+    )
+    total, count = (
+        each.over("token") - each.over("token", "fold") for each in (pl.sum("excess"), pl.count("excess"))
+    )
+    return table.select(pl.col("expected") * (total / (count + _SHRINKAGE)).exp()).to_series()
 
 
 def _spelling_features(forms: pl.DataFrame) -> Floats:

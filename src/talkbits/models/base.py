@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, Self
 import polars as pl
 
 from talkbits.files import PathLike
+from talkbits.models.seen import seen_recordings
 from talkbits.models.storage import Stored, write_model_file
 
 Context = Literal["sentence", "speaker", "dialogue"]
@@ -42,6 +43,13 @@ class Model(ABC):
     @abstractmethod
     def score_rows(self, words: pl.DataFrame, options: ScoreOptions) -> pl.DataFrame:
         """A row for each row of `words`, which are whole recordings, with `columns` as the column names."""
+
+    def __repr__(self) -> str:
+        return f"<talkbits {self.kind} model {self.describe()}>"
+
+    def recordings_seen(self, words: pl.DataFrame, *, thorough: bool = False) -> list[str]:
+        """The recordings that it was trained on. A `thorough` search also finds those that it read as text."""
+        return seen_recordings(words, self.seen)
 
     def remarks(self, words: pl.DataFrame, scores: pl.DataFrame) -> dict[str, int]:
         """Counts to tell the user, each under a phrase that follows the number. They are summed over pieces."""

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from typing import Any, get_args
 
 import numpy as np
@@ -10,12 +11,11 @@ import polars as pl
 
 from talkbits.errors import TalkbitsError
 from talkbits.execution.cache import cached_table
-from talkbits.execution.workers import map_on_workers
+from talkbits.execution.workers import map_on_workers, single_threaded_algebra
 from talkbits.files import PathLike, as_paths
 from talkbits.models.base import Context, Model, ScoreOptions
 from talkbits.models.loading import load_model
-from talkbits.models.seen import seen_recordings
-from talkbits.progress import note, track
+from talkbits.progress import collecting_notes, note, track
 from talkbits.tables import add_columns, is_frame, refuse_taken, table_digest
 from talkbits.words import PUNCTUATION, SCHEMA, is_lexical, is_timed
 
@@ -102,12 +102,13 @@ def _scored(
     shared = model, options, model.identity if model.costly else ""
     remarks: Counter[str] = Counter()
     lexical = scored = 0
-    for scores, said in map_on_workers(_score_piece, shared, inputs(), threaded=model.threaded):
-        piece = waiting.popleft()
-        remarks.update(said)
-        lexical += piece.select(is_lexical.sum()).item()
-        scored += scores[model.columns[0]].count()
-        yield add_columns(piece, scores.rename(lambda column: column.format(name)))
+    with single_threaded_algebra() if model.kind == "prosody" else nullcontext(), collecting_notes():
+        for scores, said in map_on_workers(_score_piece, shared, inputs(), threaded=model.threaded):
+            piece = waiting.popleft()
+            remarks.update(said)
+            lexical += piece.select(is_lexical.sum()).item()
+            scored += scores[model.columns[0]].count()
+            yield add_columns(piece, scores.rename(lambda column: column.format(name)))
     for remark, count in (+remarks).items():
         note(f"{name}: {count:,} {remark}.")
     if scored < lexical / 2:
@@ -125,7 +126,7 @@ def _score_piece(
         scores = cached_table(model.kind, key, lambda: model.score_rows(words, options))
     else:
         scores = model.score_rows(words, options)
-    remarks, seen = model.remarks(words, scores), seen_recordings(words, model.seen)
+    remarks, seen = model.remarks(words, scores), model.recordings_seen(words, thorough=options.unseen_only)
     if options.unseen_only:
         scores = scores.select(pl.when(~words["recording"].is_in(seen)).then(pl.all()).name.keep())
     outcome = "have no scores" if options.unseen_only else "are not held out: their surprisals are too low"

@@ -4,28 +4,32 @@ from typing import Any
 
 import polars as pl
 
+from talkbits.report.anomalies import render_anomalies
 from talkbits.report.duration_plots import duration_figures
 from talkbits.report.page import Report, render
 from talkbits.studies.analysis import Analysis
+from talkbits.studies.provenance import Provenance
 
 _EXCERPT_WORDS = 130
 _DARKEST_BITS = 18.0
 
 
-def render_analysis(analysis: Analysis, tables: dict[str, pl.DataFrame]) -> Report:
+def render_analysis(
+    analysis: Analysis,
+    tables: dict[str, pl.DataFrame],
+    audit: list[str],
+    methods: str,
+    provenance: Provenance,
+) -> Report:
     figures = duration_figures(analysis.durations) if analysis.durations else {}
-    anomalies = None
-    if analysis.anomalies:
-        from talkbits.report.anomalies import render_anomalies
-
-        anomalies = render_anomalies(analysis.anomalies)
+    anomalies = render_anomalies(analysis.anomalies) if analysis.anomalies else None
     html = render(
         "analysis.html",
-        title="talkbits demo (synthetic data)"
-        if analysis.provenance.synthetic
-        else "Predictability and speech",
-        provenance=analysis.provenance,
+        title="talkbits demo (synthetic data)" if provenance.synthetic else "Predictability and speech",
+        provenance=provenance,
         analysis=analysis,
+        audit=audit,
+        methods=methods,
         tables=tables,
         figures=figures,
         anomalies=anomalies,

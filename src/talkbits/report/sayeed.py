@@ -29,7 +29,7 @@ def render_sayeed(
             figures[name] = picture(figure)
     html = render(
         "sayeed.html",
-        title="Sayeed, Fischer and Demberg (2015), replicated",
+        title="A replication of Sayeed, Fischer and Demberg (2015)",
         provenance=provenance,
         findings=findings,
         departures=departures,

@@ -1,38 +1,25 @@
 """The results of one `analyze`, as its report reads them."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from talkbits.features.density import information_density
 from talkbits.folds import Folds
+from talkbits.studies.anomalies import AnomalyStudy
 from talkbits.studies.duration_findings import measure_finding
 from talkbits.studies.durations import DurationStudy
 from talkbits.studies.measures import Measure, perplexities
-from talkbits.studies.methods import methods_paragraph
-from talkbits.studies.provenance import Provenance
-
-if TYPE_CHECKING:
-    from talkbits.studies.anomalies import AnomalyStudy
 
 
 @dataclass(frozen=True)
 class Analysis:
     words: pl.DataFrame
-    folds: Folds | None
-    measures: list[Measure]
-    durations: DurationStudy | None
-    anomalies: "AnomalyStudy | None"
-    findings: list[str]
-    audit: list[str]
-    provenance: Provenance
-
-    @property
-    def methods(self) -> str:
-        return methods_paragraph(
-            self.provenance, self.folds, self.durations, has_anomalies=bool(self.anomalies)
-        )
+    folds: Folds | None = None
+    measures: list[Measure] = field(default_factory=list)
+    durations: DurationStudy | None = None
+    anomalies: AnomalyStudy | None = None
+    findings: list[str] = field(default_factory=list)
 
     @property
     def group_findings(self) -> dict[str, list[str]]:

@@ -1,12 +1,13 @@
 """The rows and variables that the duration study's regressions see."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from talkbits.errors import TalkbitsError
-from talkbits.features.controls import of_next_word
+from talkbits.features.controls import of_neighbour
 from talkbits.studies.duration_settings import DurationSettings
 from talkbits.studies.measures import Measure, has_score
 
@@ -54,9 +55,9 @@ class StudyData:
     def is_duration(self) -> bool:
         return self.response == "duration"
 
-    def next_word(self, column: str) -> str:
-        """The control that holds the next word's value of a surprisal column."""
-        return "next_" + self.names[column].removeprefix("surprisal_")
+    def neighbours(self, column: str) -> list[str]:
+        """The controls that hold the previous and the next word's value of a surprisal column."""
+        return [side + self.names[column].removeprefix("surprisal") for side in ("previous", "next")]
 
     def beyond_ngram(self, column: str) -> str:
         """The variable that holds what is left of a surprisal column after regressing it on its n-gram."""
@@ -106,7 +107,11 @@ def study_data(
     controls |= {_plain_name(column, taken): pl.col(column) for column in settings.control or []}
     data = StudyData(words, response, list(controls), names)
     filled = controls | {name: pl.col(name) for name in BACKWARD_CONTROLS}
-    filled |= {data.next_word(column): pl.lit(of_next_word(words, column)) for column in names}
+    filled |= {
+        name: pl.lit(of_neighbour(words, column, following=following))
+        for column in names
+        for name, following in zip(data.neighbours(column), (False, True), strict=True)
+    }
 
     table = words.select(
         "speaker",
@@ -163,7 +168,7 @@ def _finite(value: pl.Expr) -> pl.Expr:
 
 
 def _plain_name(column: str, taken: set[str]) -> str:
-    name = re.sub(r"[^A-Za-z0-9_]", "_", column)
+    name = re.sub(r"[^A-Za-z0-9_]", "_", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", column)))
     name = name if name[:1].isalpha() else f"x{name}"
     while name in taken:
         name += "_"

@@ -21,5 +21,8 @@ class DurationSettings:
     robustness: bool = setting(True, "Also fit other specifications, and test on held-out speakers.")
 
     def __post_init__(self) -> None:
+        given: object = self.control
+        if isinstance(given, str):
+            object.__setattr__(self, "control", [given])
         if not (self.longest_duration > 0 and self.rate_window >= 1):
             raise TalkbitsError("--longest-duration and --rate-window must be above 0.")

@@ -3,12 +3,15 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
+from scipy.special import stdtr
 
 from talkbits.errors import TooFewDataError
+from talkbits.stats.model import Term
 from talkbits.studies.duration_data import BACKWARD_CONTROLS, StudyData
-from talkbits.studies.measures import Measure
-from talkbits.studies.regression import Regression, regress, scaled, terms_for
+from talkbits.studies.measures import IN_DOMAIN, Measure
+from talkbits.studies.regression import FEWEST_ROWS, Regression, regress, scaled, terms_for
 
 SIGNIFICANCE = 0.05
 
@@ -47,6 +50,7 @@ class Estimate:
     low: float
     high: float
     t: float
+    df: float
     p: float
     coverage: float
     regression: Regression
@@ -71,7 +75,7 @@ def response_term(data: StudyData, *, raw: bool = False) -> str:
 
 
 def default_controls(data: StudyData, measure: Measure) -> list[str]:
-    return [*data.controls, data.next_word(measure.column)]
+    return [*data.controls, *data.neighbours(measure.column)]
 
 
 def estimate_effect(
@@ -93,14 +97,20 @@ def _estimate(
     controls, needed = default_controls(data, measure), [surprisal]
     if specification.over_ngram and measure.ngram:
         needed.append(data.names[measure.ngram])
-        controls += [data.next_word(measure.ngram), needed[-1]]
+        controls += [*data.neighbours(measure.ngram), needed[-1]]
     if specification.backward:
         controls += BACKWARD_CONTROLS
     used = pl.all_horizontal(among, pl.col(needed).is_not_null())
     rows = data.table.select(
         used & (pl.col("clear_of_boundary") | (not specification.clear_of_boundary))
     ).to_series()
-    table = data.table.filter(rows)
+    table, candidates = (
+        data.table.filter(rows),
+        data.table.select((among & pl.col("token").is_not_null()).sum()).item(),
+    )
+    if table.height < min(FEWEST_ROWS, candidates / 2) and not specification.clear_of_boundary:
+        mend = " The corpus is too small to train on: give --background." * (measure.column in IN_DOMAIN)
+        raise TooFewDataError(f"Only {table.height:,} of {candidates:,} content words have a score.{mend}")
     if table.height > 1 and min(table[column].n_unique() for column in (surprisal, data.response)) < 2:
         raise TooFewDataError(f"{measure.column} or {data.response} is the same for every word.")
 
@@ -123,7 +133,7 @@ def _estimate(
     if term not in regression.model.terms:
         raise TooFewDataError(f"{measure.column} cannot be told apart from the other predictors.")
 
-    fitted = regression.model.terms[term]
+    fitted = _judged_over_speakers(regression.model.terms[term], table["speaker"].n_unique())
     is_logged = data.is_duration and not specification.raw
     response = pl.col(data.response)
     spread, median = table.select(
@@ -134,21 +144,33 @@ def _estimate(
         unit * (median * math.expm1(min(slope * spread, 700)) if is_logged else slope * spread)
         for slope in (fitted.estimate, *fitted.interval())
     )
-    coverage = table.height / data.table.filter(among).height
-    return Estimate(per_bit, low, high, fitted.t, fitted.p, coverage, regression)
+    coverage = table.height / candidates
+    if specification != DEFAULT:
+        # Only the default model's are plotted, and dozens of them would fill much memory.
+        regression = replace(
+            regression, model=replace(regression.model, fitted=np.empty(0), residuals=np.empty(0))
+        )
+    return Estimate(per_bit, low, high, fitted.t, fitted.df, fitted.p, coverage, regression)
+
+
+def _judged_over_speakers(term: Term, speakers: int) -> Term:
+    """Among few speakers the slopes' variance is often estimated as 0, and Satterthwaite's df are then far too many."""
+    if not 1 < speakers <= term.df:
+        return term
+    return replace(term, df=speakers - 1, p=2 * float(stdtr(speakers - 1, -abs(term.t))))
 
 
 def effects_table(effects: list[Effect], *, is_duration: bool) -> pl.DataFrame:
     rows = [
         (effect.group, effect.measure.label, effect.specification.name, *_cells(effect)) for effect in effects
     ]
-    numbers = ["ms_per_bit" if is_duration else "per_bit", "low_95", "high_95", "t", "p"]
+    numbers = ["ms_per_bit" if is_duration else "per_bit", "low_95", "high_95", "t", "df", "p"]
     schema = pl.Schema(
         [
             *((name, pl.String()) for name in ("group", "surprisal", "test")),
             *((name, pl.Float64()) for name in numbers),
             ("n", pl.Int64()),
-            ("coverage_percent", pl.Float64()),
+            ("percent_scored", pl.Float64()),
             ("fit", pl.String()),
         ]
     )
@@ -158,6 +180,6 @@ def effects_table(effects: list[Effect], *, is_duration: bool) -> pl.DataFrame:
 
 def _cells(effect: Effect) -> tuple[object, ...]:
     if (found := effect.estimate) is None:
-        return (*[None] * 7, f"Not fitted. {effect.reason}")
-    numbers = found.per_bit, found.low, found.high, found.t, found.p
+        return (*[None] * 8, f"Not fitted. {effect.reason}")
+    numbers = found.per_bit, found.low, found.high, found.t, found.df, found.p
     return (*numbers, found.regression.model.n, 100 * found.coverage, found.regression.status)

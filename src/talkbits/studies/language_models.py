@@ -40,11 +40,11 @@ def held_out_surprisals(
     lexical = words.select("token", "sentence", "kind").with_row_index().filter(is_lexical)
     rows = lexical["index"].to_numpy()
     vocabulary = Vocabulary(lexical["token"].unique())
-    ids, sentence, fold_of = vocabulary.encode(lexical["token"]), lexical["sentence"], folds.of_row[rows]
+    ids, sentence = vocabulary.encode(lexical["token"]), lexical["sentence"]
 
-    def score_fold(fold: int) -> pl.DataFrame | None:
-        trains = fold_of != fold
-        training, units, held_out = ids[trains], sentence.filter(trains), lexical.filter(~trains)
+    def score_part(part: tuple[int, int | None]) -> pl.DataFrame | None:
+        trains, is_scored = (mask[rows] for mask in folds.split(part))
+        training, units, held_out = ids[trains], sentence.filter(trains), lexical.filter(is_scored)
         forward = Sequences(vocabulary, delimited(training, beginnings(units))).restricted(ngram.min_count)
         backward = Sequences(vocabulary, delimited(training[::-1], beginnings(units.reverse())))
         try:
@@ -55,13 +55,13 @@ def held_out_surprisals(
         reversed_model = estimate_ngram(backward.restricted(ngram.min_count), ngram.order)
         scores = [each.score_rows(held_out, ScoreOptions()).to_series() for each in (model, reweighted)]
         scores.append(reversed_model.score_rows(held_out.reverse(), ScoreOptions()).to_series().reverse())
-        return pl.DataFrame(dict(zip(HELD_OUT_COLUMNS, scores, strict=True)))
+        return pl.DataFrame(dict(zip(HELD_OUT_COLUMNS, scores, strict=True))).with_columns(held_out["index"])
 
     bits = np.full((words.height, len(HELD_OUT_COLUMNS)), np.nan)
-    by_fold = track(map_locally(score_fold, range(folds.count)), "Scoring held-out folds", folds.count)
-    for fold, scores in enumerate(by_fold):
+    parts = folds.parts
+    for scores in track(map_locally(score_part, parts), "Scoring held-out folds", len(parts)):
         if scores is not None:
-            bits[rows[fold_of == fold]] = scores.to_numpy()
+            bits[scores["index"].to_numpy()] = scores.select(HELD_OUT_COLUMNS).to_numpy()
     return pl.DataFrame(bits, schema=HELD_OUT_COLUMNS, orient="row").fill_nan(None)
 
 

@@ -10,6 +10,7 @@ from talkbits.words import is_lexical
 
 PREFIX = "surprisal_"
 NGRAM, BACKGROUND_NGRAM = "surprisal_ngram", "surprisal_background_ngram"
+IN_DOMAIN = (NGRAM, "surprisal_semantic")
 
 _OWN = {
     NGRAM: ("In-domain n-gram", None),
@@ -17,7 +18,7 @@ _OWN = {
     BACKGROUND_NGRAM: ("Background n-gram", None),
     "surprisal_background_semantic": ("Background semantic", BACKGROUND_NGRAM),
 }
-_ADJECTIVES = {"semantic": "semantic", "syntax": "syntactic", "neural": "neural"}
+_ADJECTIVES = {"semantic": "semantic", "neural": "neural"}
 _PARTS = ("_structural", "_lexical")
 
 
@@ -54,8 +55,15 @@ def find_measures(words: pl.DataFrame, kinds: Mapping[str, str], trained: list[s
         if not words[column].dtype.is_numeric() and words[column].count():
             raise TalkbitsError(f"The column {column} must hold numbers, in bits. Mend or rename it.")
         is_part = any(column.endswith(part) and column.removesuffix(part) in columns for part in _PARTS)
-        ngram = BACKGROUND_NGRAM if BACKGROUND_NGRAM in own else NGRAM
-        measures.append(Measure(column, name, ngram, _ADJECTIVES.get(kinds.get(column, "")), is_part))
+        kind = kinds.get(column, "")
+        ngram: str | None = BACKGROUND_NGRAM if BACKGROUND_NGRAM in own else NGRAM
+        if kind == "semantic":
+            ngram = f"{column}_ngram"
+        elif kinds.get(column.removesuffix("_ngram")) == "semantic":
+            ngram = None
+        # Most of a parser's surprisal is lexical.
+        adjective = "syntactic" if kind == "syntax" and column.endswith(_PARTS[0]) else _ADJECTIVES.get(kind)
+        measures.append(Measure(column, name, ngram, adjective, is_part))
     return measures
 
 

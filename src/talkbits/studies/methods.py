@@ -9,6 +9,10 @@ from talkbits.studies.effects import DEFAULT, OVER_NGRAM
 from talkbits.studies.provenance import Provenance
 from talkbits.wording import listed
 
+BACKGROUND = "--background"
+"""The key of the background's model among the language models, which no name of a user's can equal."""
+
+_NAMED_FACTS = ("name", "source", "revision", "context", "method", "order", "words", "trees", "beam")
 _EXPECTED = {
     "regression": "a ridge regression on spelling and place in the sentence, fitted on held-out data",
     "flite": "the Flite synthesiser (voice kal16), a whole sentence at a time",
@@ -44,14 +48,13 @@ def methods_paragraph(
 
 
 def _model_sentence(name: str, facts: Mapping[str, Any]) -> str:
-    if name == "background" and facts["kind"] == "semantic":
+    if name == BACKGROUND:
         return f"Out-of-domain models of the same kind were trained on {facts['words']:,} words of background text."
-    details = [
-        f"{key} {value}"
-        for key, value in facts.items()
-        if isinstance(value, str | int | float) and key != "kind"
-    ]
-    return f"“{name}” was a further model of the kind {facts['kind']} ({', '.join(details)})."
+    details = [f"{key} {facts[key]}" for key in _NAMED_FACTS if key in facts]
+    apart = " It takes no part in the regressions, being computed from durations." * (
+        facts["kind"] == "prosody"
+    )
+    return f"“{name}” was a further {facts['kind']} model{f' ({listed(details)})' * bool(details)}.{apart}"
 
 
 def _regression_sentences(study: DurationStudy) -> list[str]:
@@ -68,7 +71,8 @@ def _regression_sentences(study: DurationStudy) -> list[str]:
         f"{response} was regressed on each surprisal in a linear mixed model, fitted by maximum likelihood, with "
         "random intercepts and surprisal slopes for speakers and for words.",
         "Continuous variables were centred and scaled.",
-        f"The controls were {listed([*controls, 'the next word’s surprisal'])}; a missing control was set to its "
+        f"The controls were {listed([*controls, 'both neighbours’ surprisal'])}; "
+        "a missing control was set to its "
         "mean and given an indicator.",
     ]
     if "log expected duration" in controls:
@@ -84,5 +88,6 @@ def _regression_sentences(study: DurationStudy) -> list[str]:
         *sentences,
         "Each surprisal but an n-gram's own was also tested with the matching n-gram as a further control, "
         "and with the random slopes on the part of it that the n-gram does not predict.",
-        "P-values and 95% intervals use Satterthwaite's degrees of freedom, and are not corrected for multiple tests.",
+        "P-values and 95% intervals use Satterthwaite's degrees of freedom, at most one fewer than the speakers, "
+        "and are not corrected for multiple tests.",
     ]

@@ -17,7 +17,7 @@ from talkbits.version import __version__
 from talkbits.wording import counted
 
 _LIBRARIES = ("numba", "numpy", "polars", "scipy", "soundfile")
-_SYNTHETIC_PREFIX = "synthetic-"
+_DEMO_STREAM = r"^synthetic-\d\d/voice\d\d$"
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,10 @@ def record_provenance(
     ]
     return Provenance(
         corpus=", ".join(sizes),
-        synthetic=words["recording"].str.starts_with(_SYNTHETIC_PREFIX).all(),
+        synthetic=words.select("recording", "speaker")
+        .unique()
+        .select(pl.concat_str(pl.all(), separator="/").str.contains(_DEMO_STREAM).all())
+        .item(),
         versions={"talkbits": __version__, "Python": platform.python_version()}
         | {n: version(n) for n in _LIBRARIES},
         settings=json.loads(json.dumps(merged, default=lambda value: getattr(value, "name", str(value)))),

@@ -11,6 +11,7 @@ from talkbits.stats.fitting import fit_model
 from talkbits.stats.model import FittedModel
 
 FEWEST_ROWS = 150
+AS_SPECIFIED = "as specified"
 _ROWS_PER_TERM = 8
 _GROUP_NAMES = {"token": "word"}
 
@@ -26,7 +27,7 @@ class Regression:
     @property
     def status(self) -> str:
         flags = ["did not converge"] * (not self.model.converged) + ["singular"] * self.model.singular
-        return "; ".join(flags + self.simplified) or "as specified"
+        return "; ".join(flags + self.simplified) or AS_SPECIFIED
 
 
 def scaled(column: str) -> str:

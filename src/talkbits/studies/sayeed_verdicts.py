@@ -13,6 +13,7 @@ from talkbits.studies.sayeed import SayeedFits
 from talkbits.wording import number, p_value
 
 REPLICATES, DOES_NOT, NOT_TESTABLE = "replicates", "does not replicate", "not testable"
+_UNDECIDED = "The interval holds both 0 and the paper's effect."
 
 Verdict = tuple[str, str | None, str]
 """The paper's figure, ours or the reason that there is none, and the verdict."""
@@ -98,7 +99,19 @@ def _sign_verdict(fits: SayeedFits, term: str, sign: int, name: str) -> Verdict:
         return theirs, obstacle, NOT_TESTABLE
     ours = _terms(fits.regressions[name].model)[term]
     found = 0 if ours.p >= SIGNIFICANCE else 1 if ours.estimate > 0 else -1
+    # The claim of no effect is set against the effect in the whole corpus.
+    at_stake = (
+        published
+        or paper.COEFFICIENTS["Table 5" if term in paper.COEFFICIENTS["Table 5"] else "Table 1"][term]
+    )
+    if found == 0 and _allows(ours, at_stake[0]):
+        return theirs, f"{_coefficient(ours.estimate, ours.t)}. {_UNDECIDED}", NOT_TESTABLE
     return theirs, _coefficient(ours.estimate, ours.t), REPLICATES if found == sign else DOES_NOT
+
+
+def _allows(term: Term, value: float) -> bool:
+    low, high = term.interval()
+    return low <= value <= high
 
 
 def _gain_verdict(fits: SayeedFits, term: str, smaller: str, larger: str) -> Verdict:
@@ -106,8 +119,11 @@ def _gain_verdict(fits: SayeedFits, term: str, smaller: str, larger: str) -> Ver
     if obstacle := _obstacle(fits, smaller, larger, term=term):
         return theirs, obstacle, NOT_TESTABLE
     chi_square, _, p = likelihood_ratio(fits.regressions[smaller].model, fits.regressions[larger].model)
-    estimate = _terms(fits.regressions[larger].model)[term].estimate
+    added = _terms(fits.regressions[larger].model)[term]
+    estimate = added.estimate
     ours = f"χ² {chi_square:.1f} (p {p_value(p)}), coefficient {number(estimate, 2, signed=True)}"
+    if p >= SIGNIFICANCE and _allows(added, paper.COEFFICIENTS["Table 5"][term][0]):
+        return theirs, f"{ours}. {_UNDECIDED}", NOT_TESTABLE
     return theirs, ours, REPLICATES if p < SIGNIFICANCE and estimate > 0 else DOES_NOT
 
 
@@ -119,7 +135,7 @@ def _aic_verdict(fits: SayeedFits) -> Verdict:
     return (
         theirs,
         f"AIC {'lower' if fall > 0 else 'higher'} by {abs(fall):.0f}",
-        REPLICATES if fall > 2 else DOES_NOT,
+        NOT_TESTABLE if abs(fall) <= 2 else REPLICATES if fall > 0 else DOES_NOT,
     )
 
 
@@ -127,7 +143,11 @@ def _perplexity_verdict(perplexities: pl.DataFrame) -> Verdict:
     rows = perplexities.filter(words="all")
     theirs, ours = (" against ".join(map(number, rows[column])) for column in ("paper", "ours"))
     if rows["ours"].has_nulls():
-        return theirs, "It needs --background, and words that both models know.", NOT_TESTABLE
+        return (
+            theirs,
+            "It needs --background." if rows["n"][0] else "No word is known to both trigrams.",
+            NOT_TESTABLE,
+        )
     return theirs, ours, REPLICATES if rows["ours"][0] < rows["ours"][1] else DOES_NOT
 
 
@@ -195,12 +215,15 @@ def sayeed_findings(claims: pl.DataFrame) -> list[str]:
         claims.height, *counts
     )
     failed = claims.filter(verdict=DOES_NOT).iter_rows()
-    reasons = claims.filter(verdict=NOT_TESTABLE)["ours"].unique(maintain_order=True)
+    untested = claims.filter(verdict=NOT_TESTABLE).group_by("ours", maintain_order=True).agg("claim")
     return [
         overall,
         *(
             f"Does not replicate: “{claim}”. The paper has {theirs}; we find {ours}."
             for claim, theirs, ours, _ in failed
         ),
-        *(f"Why a claim is not testable: {reason}" for reason in reasons),
+        *(
+            f"Not testable, {f'“{own[0]}”' if len(own) == 1 else f'{len(own)} claims'}: {reason.rstrip('.')}."
+            for reason, own in untested.iter_rows()
+        ),
     ]

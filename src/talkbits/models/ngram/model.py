@@ -1,7 +1,7 @@
 """The n-gram model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +14,7 @@ from talkbits.files import PathLike
 from talkbits.lexicon import normalize
 from talkbits.models.base import ScoreOptions, TrainedModel
 from talkbits.models.ngram.trie import Trie, next_word_probabilities, walk
+from talkbits.models.passages import Hashes, recordings_in_sketch
 from talkbits.models.sequences import beginnings
 from talkbits.models.storage import Stored, pack_strings, unpack_strings
 from talkbits.models.vocabulary import END, UNKNOWN, Ids, Vocabulary
@@ -58,6 +59,7 @@ class NgramModel(TrainedModel):
     """Each word's count in training; empty for a model read from ARPA."""
     training: dict[str, Any]
     seen: frozenset[str] = frozenset()
+    passages: Hashes = field(default_factory=lambda: np.empty(0, np.uint64))
 
     @property
     def order(self) -> int:
@@ -66,6 +68,10 @@ class NgramModel(TrainedModel):
     def score_rows(self, words: pl.DataFrame, options: ScoreOptions) -> pl.DataFrame:
         rows = LexicalRows.of(words, self.vocabulary)
         return rows.surprisal(walk(self.trie, rows.ids, rows.begins)[0]).to_frame()
+
+    def recordings_seen(self, words: pl.DataFrame, *, thorough: bool = False) -> list[str]:
+        as_text = recordings_in_sketch(words, self.vocabulary, self.passages) if thorough else []
+        return sorted({*super().recordings_seen(words), *as_text})
 
     def distribution(self, before: Sequence[str]) -> pl.DataFrame:
         """The `probability` of each `token` after a sentence's first words. `</s>` ends the sentence."""
@@ -98,7 +104,9 @@ class NgramModel(TrainedModel):
         settings = {"level_starts": self.level_starts, "training": self.training, "seen": sorted(self.seen)}
         words = pack_strings(self.vocabulary.words.to_list())
         return Stored(
-            self.kind, settings, {**self.trie._asdict(), "vocabulary": words, "counts": self.counts}
+            self.kind,
+            settings,
+            {**self.trie._asdict(), "vocabulary": words, "counts": self.counts, "passages": self.passages},
         )
 
     @classmethod
@@ -111,4 +119,5 @@ class NgramModel(TrainedModel):
             arrays["counts"],
             settings["training"],
             frozenset(settings["seen"]),
+            arrays["passages"],
         )

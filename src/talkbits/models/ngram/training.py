@@ -7,6 +7,7 @@ from talkbits.formats.options import ReadOptions
 from talkbits.models.ngram.estimation import estimate_ngram
 from talkbits.models.ngram.model import NgramModel
 from talkbits.models.options import NgramSettings, SampleSettings
+from talkbits.models.passages import sketch
 from talkbits.models.training_text import TrainingText, training_input
 from talkbits.progress import step
 from talkbits.settings import split_options
@@ -25,4 +26,9 @@ def train_ngram(inputs: Any, **options: Any) -> NgramModel:
 def ngram_model_of(text: TrainingText, settings: NgramSettings) -> NgramModel:
     with step("Estimating the n-gram"):
         model = estimate_ngram(text.sequences, settings.order)
-    return replace(model, seen=text.seen, training=model.training | {"min_count": settings.min_count})
+    return replace(
+        model,
+        seen=text.seen,
+        passages=sketch(text.sequences.ids),
+        training=model.training | {"min_count": settings.min_count},
+    )

@@ -1,6 +1,6 @@
 """A back-off model as flat arrays, and the compiled loops that walk them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,7 @@ class Trie(NamedTuple):
 @compiled_inline
 def find_child(words: Ids, first_child: Ids, context: int, word: int) -> int:
     """The node of `word` after `context`, or `ROOT` if it was never seen there."""
-    low = np.int64(first_child[context])
+    low: Any = np.int64(first_child[context])
     # Successors are distinct and sorted, and frequent words have low ids, so this bound is often tight.
     size = min(first_child[context + 1] - low, word + 1)
     if size == 0:
@@ -41,7 +41,7 @@ def find_child(words: Ids, first_child: Ids, context: int, word: int) -> int:
         half = size >> 1
         low += half * (words[low + half] <= word)
         size -= half
-    return low if words[low] == word else ROOT  # type: ignore[return-value]
+    return low if words[low] == word else ROOT
 
 
 @compiled

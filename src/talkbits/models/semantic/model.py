@@ -34,8 +34,8 @@ class SemanticModel(TrainedModel):
     is_content: NDArray[np.bool_]
     settings: SemanticSettings
 
-    def __post_init__(self) -> None:
-        self.seen = self.ngram.seen
+    def recordings_seen(self, words: pl.DataFrame, *, thorough: bool = False) -> list[str]:
+        return self.ngram.recordings_seen(words, thorough=thorough)
 
     def score_rows(self, words: pl.DataFrame, options: ScoreOptions) -> pl.DataFrame:
         rows = LexicalRows.of(words, self.ngram.vocabulary)

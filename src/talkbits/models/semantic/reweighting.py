@@ -66,7 +66,7 @@ def _own_probability(
 def _add_row(space: Space, word: int, weight: float, vector: Floats) -> None:
     """Add the word's counts, times `weight`."""
     row = slice(space.row_start[word], space.row_start[word + 1])
-    column, count = space.column[row], space.count[row]
+    column, count = space.column[row], space.cooccurrences[row]
     if len(count) == len(vector):
         for at in range(len(count)):
             vector[at] += weight * count[at]
@@ -104,7 +104,7 @@ def _fill_sums(
 def _similarity(space: Space, smoothing: float, word: int, history: Floats) -> float:
     """D(w, h) of equation 10. The smoothing's share is simple because h is scaled to sum(h p) = 1."""
     row = slice(space.row_start[word], space.row_start[word + 1])
-    column, count, total = space.column[row], space.count[row], smoothing
+    column, count, total = space.column[row], space.cooccurrences[row], smoothing
     if len(count) == len(history):
         for at in range(len(count)):
             total += count[at] * history[at]

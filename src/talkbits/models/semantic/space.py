@@ -5,7 +5,7 @@ v_i = (C_i + a p_i) / (n + a) / p_i. It is never stored densely.
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,11 +22,11 @@ _FULL_FROM = 3
 
 
 class Space(NamedTuple):
-    """Word `w` has the counts `count[row_start[w]:row_start[w + 1]]`, in those places of `column`."""
+    """Word `w` has the counts `cooccurrences[row_start[w]:row_start[w + 1]]`, in those places of `column`."""
 
     row_start: NDArray[np.int64]
     column: NDArray[np.uint16]
-    count: NDArray[np.float32]
+    cooccurrences: NDArray[np.float32]
     inverse_total: NDArray[np.float64]
     """1 / (n + a), by word."""
     margin: NDArray[np.float64]
@@ -51,7 +51,7 @@ def count_space(text: Sequences, *, dimensions: int, window: int, smoothing: flo
 
 def _count_rows(
     ids: Ids, counts: NDArray[np.int64], dimensions: int, window: int, words: tuple[int, int]
-) -> tuple[NDArray[np.number], ...]:
+) -> tuple[NDArray[Any], ...]:
     low, high = words
     places = places_of(ids, low, high, int(counts[low:high].sum()))
     by_word = np.empty(len(places), np.int64)
