@@ -8,12 +8,12 @@ import polars as pl
 import talkbits
 from benchmarks.harness import TALKBITS, Bench, Row, time_command, time_python
 
-_WORDS = {"small": 20_000, "real": 650_000, "tenfold": 1_450_000}
+_WORDS = {"small": 20_000, "real": 650_000, "tenfold": 1_500_000}
 
 
 def run(bench: Bench) -> Iterator[Row]:
     words = talkbits.read(bench.data / "switchboard.tar.xz")
-    words = words.filter(pl.int_range(pl.len()).max().over("recording") < _WORDS[bench.size])
+    words = words.filter(pl.col("recording").is_in(words["recording"].head(_WORDS[bench.size]).implode()))
     whole = _saved(words, bench.scratch / "switchboard.parquet")
     if bench.size == "tenfold":
         # Ten times a corpus that is itself a tenth of all that there is.
