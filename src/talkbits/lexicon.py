@@ -110,8 +110,10 @@ class Lexicon:
         )
         return (
             written.to_frame("written")
+            .lazy()  # So that what `normalize` uses three times is computed once.
             .with_columns(token=normalize(form))
             .select(word=form.str.replace(_FRAGMENT_HYPHEN, "${1}"), token=token, kind=kind)
+            .collect()
         )
 
 

@@ -13,7 +13,7 @@ from talkbits.errors import TalkbitsError
 
 Layout = Literal["sentences", "paragraphs", "wrapped", "gigaword"]
 
-_CHARACTERS_AT_ONCE = 4_000_000
+_CHARACTERS_AT_ONCE = 6_000_000
 _LONGEST_LINE = 200_000_000
 _CHARACTERS_TO_JUDGE = 300_000
 _WIDEST_WRAPPED_LINE = 125

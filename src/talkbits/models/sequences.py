@@ -44,7 +44,10 @@ class Sequences:
         return count_ids(self.ids, len(self.vocabulary))
 
     def restricted(self, min_count: int = 2, max_size: int | None = None) -> "Sequences":
-        """With rarer words unknown, and ids in order of falling frequency, ties in order of spelling."""
+        """With rarer words unknown, and ids in order of falling frequency, ties in order of spelling.
+
+        It takes over these sequences' memory, so they cannot be used afterwards.
+        """
         kept = (
             pl.DataFrame({"token": self.vocabulary.tokens, "count": self.counts()})
             .with_row_index("id")
@@ -56,7 +59,8 @@ class Sequences:
         new_id = np.full(len(self.vocabulary), UNKNOWN, np.int32)
         new_id[[START, END]] = START, END
         new_id[kept["id"].to_numpy()] = np.arange(kept.height) + len(SYMBOLS)
-        return Sequences(Vocabulary(kept["token"]), new_id[self.ids])
+        _renumber(self.ids, new_id)
+        return Sequences(Vocabulary(kept["token"]), self.ids)
 
 
 def delimited(ids: Ids, begins: NDArray[np.bool_]) -> Ids:
@@ -66,6 +70,12 @@ def delimited(ids: Ids, begins: NDArray[np.bool_]) -> Ids:
     framed[places] = ids
     framed[places[begins] - 1] = START
     return framed
+
+
+@compiled
+def _renumber(ids: Ids, new_id: Ids) -> None:
+    for at in range(len(ids)):
+        ids[at] = new_id[ids[at]]
 
 
 @compiled

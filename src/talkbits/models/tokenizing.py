@@ -1,14 +1,12 @@
 """Large amounts of running text to ids. Each distinct written form is normalised once, as in a transcript."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from talkbits.compiled import compiled
 from talkbits.errors import TalkbitsError
-from talkbits.execution.workers import map_locally
+from talkbits.execution.workers import local_jobs, map_locally
 from talkbits.formats.options import ReadOptions
 from talkbits.formats.sources import Source
 from talkbits.formats.text import Passage, passages
@@ -30,27 +28,29 @@ def tokenize(
 ) -> tuple[Sequences, pl.Series]:
     """The text's sentences without fillers and fragments, and its content words."""
     forms = pl.Categories.random()
-    unreadable: set[Source] = set()
 
-    def split(item: tuple[Source, Passage]) -> tuple[Source, pl.Series, Ids]:
-        lines = pl.Series([item[1].sentences(sample=sample.sample, seed=sample.seed) + "\n"])
+    def split(passage: Passage) -> tuple[pl.Series, Ids]:
+        lines = pl.Series([passage.sentences(sample=sample.sample, seed=sample.seed) + "\n"])
         spaced = np.frombuffer(lines.str.replace_all(r"[^\S\n ]", " ").cast(pl.Binary).item(), np.uint8)
         numbers, spellings = _number_forms(spaced)
         distinct = pl.Series([spellings.tobytes()]).cast(pl.String).str.split(" ").explode()
-        return item[0], distinct.cast(pl.Categorical(forms)), numbers
+        return distinct.cast(pl.Categorical(forms)), numbers
 
-    def all_passages() -> Iterator[tuple[Source, Passage]]:
-        for source in track(sources, "Reading training text"):
-            try:
-                with source.open_text() as stream:
-                    yield from ((source, passage) for passage in passages(stream, source.name))
-            except TalkbitsError as error:
-                if not reading.skip_bad:
-                    raise
-                unreadable.add(source)
-                note(f"Skipped {error}")
+    # With enough files each core decompresses its own; with few, the cores share a file's passages.
+    jobs_per_file = max(local_jobs() // len(sources), 1)
 
-    chunks = list(map_locally(split, all_passages()))
+    def split_file(source: Source) -> list[tuple[pl.Series, Ids]]:
+        try:
+            with source.open_text() as stream:
+                return list(map_locally(split, passages(stream, source.name), jobs=jobs_per_file))
+        except TalkbitsError as error:
+            if not reading.skip_bad:
+                raise
+            note(f"Skipped {error}")
+            return []
+
+    by_file = track(map_locally(split_file, sources), "Reading training text", len(sources))
+    chunks = [chunk for own in by_file for chunk in own]
     written, lexicon = forms.to_series(), reading.lexicon()
     slices = (written.slice(first, _FORMS_AT_ONCE) for first in range(0, len(written) + 1, _FORMS_AT_ONCE))
     described = pl.concat(map_locally(lexicon.describe, slices))
@@ -59,12 +59,11 @@ def tokenize(
     id_of_form = vocabulary.encode(kept)
     id_of_form[id_of_form == UNKNOWN] = _SKIPPED
 
-    chunks = [chunk for chunk in chunks if chunk[0] not in unreadable]
     # Room for the worst case, sentences of one word. Pages that are never written cost nothing.
-    ids = np.empty(sum(len(numbers) * 3 // 2 + 3 for *_, numbers in chunks), np.int32)
+    ids = np.empty(sum(len(numbers) * 3 // 2 + 3 for _, numbers in chunks), np.int32)
     used = 0
     while chunks:
-        _, distinct, numbers = chunks.pop(0)
+        distinct, numbers = chunks.pop(0)
         used += _delimit(numbers, id_of_form[distinct.to_physical().to_numpy()], ids[used:])
     text = Sequences(vocabulary, ids[:used])
     is_function = vocabulary.tokens.is_in(sorted(lexicon.function_words)).to_numpy()

@@ -51,7 +51,9 @@ def count_ngrams(text: Sequences, order: int) -> tuple[Shape, Ids]:
     sizes = [size] + [sum(len(levels[n].word) for levels, _ in parts) for n in range(1, order)]
     counts = [unigram_counts.astype(np.int32)] + [part[n] for n in range(order - 1) for _, part in parts]
     del parts
-    return shape_of(levels, sizes), np.concatenate(counts)
+    joined = np.concatenate(counts)
+    del counts
+    return shape_of(levels, sizes), joined
 
 
 def shape_of(levels: list[Level], sizes: list[int]) -> Shape:
@@ -63,7 +65,8 @@ def shape_of(levels: list[Level], sizes: list[int]) -> Shape:
     first_child = np.cumsum(
         np.concatenate([[sizes[0]], *(level.children for level in levels)]), dtype=np.int32
     )
-    suffix = np.full(len(word), ROOT, np.int32)
+    suffix = np.empty(len(word), np.int32)
+    suffix[: sizes[0]] = ROOT
     for low, high in pairwise(starts[:-1]):
         ranges = even_ranges(first_child[low + 1 : high + 1] - first_child[low], 8)
         parents = [(low + first, low + last) for first, last in ranges]
