@@ -12,4 +12,5 @@ BACKGROUND = CORPUS.parent / "background.txt"
 
 def demo(output: PathLike | None = None) -> Results:
     """`analyze` on synthetic dialogues with audio, in which effects were planted."""
-    return analyze(CORPUS, output, background=BACKGROUND)
+    # Two folds in place of four spare a fifth of the demo's time.
+    return analyze(CORPUS, output, background=BACKGROUND, prosody_folds=2)
