@@ -52,7 +52,7 @@ def test_without_a_background_no_claim_is_testable(talkbits_cli, tmp_path):
         "-o",
         tmp_path / "out",
     )
-    assert "0 replicate here, 0 do not, and 18 are not testable" in outcome.stdout
+    assert "0 replicated, 0 not replicated, 18 not testable" in outcome.stdout
     assert "It needs --background" in outcome.stdout
 
 

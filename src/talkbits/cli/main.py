@@ -1,6 +1,7 @@
 """The entry point: gathers the commands, and turns errors into messages."""
 
 import pkgutil
+import signal
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -32,6 +33,8 @@ def _talkbits(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # A batch system stops a job with SIGTERM. Leaving by an exception removes half-written files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(arguments, prog_name="talkbits")
     except (TalkbitsError, OSError) as error:

@@ -2,7 +2,17 @@ from typing import Annotated
 
 import typer
 
-from talkbits.cli.app import Audio, Background, Corpus, Models, OutputFolder, command, named_models, replicate
+from talkbits.cli.app import (
+    Audio,
+    Background,
+    Corpus,
+    Models,
+    OutputFolder,
+    command,
+    named_models,
+    replicate,
+    show_results,
+)
 from talkbits.execution.options import RunOptions
 from talkbits.formats.options import ReadOptions
 from talkbits.models.options import SampleSettings
@@ -34,4 +44,4 @@ def ward(
         clips=clips,
         **join_options(sampling, reading),
     )
-    typer.echo(f"{results}\n\nReport: {output / 'report.html'}")
+    show_results(results, output)

@@ -34,6 +34,8 @@ class Model(ABC):
     """The columns that it adds; `{}` stands for the name that the user gives the model."""
     costly: ClassVar[bool] = False
     """Whether its scores are worth caching. They must then depend on `identity`, words and context alone."""
+    by_sentence: ClassVar[bool] = False
+    """Whether it may be given a part of a recording, in whole sentences."""
     threaded: ClassVar[bool] = False
     """Whether one call of `score_rows` uses all cores."""
 

@@ -21,7 +21,7 @@ from talkbits.words import PUNCTUATION, SCHEMA, is_lexical, is_timed
 
 # Pieces are cut by content alone, so the number of workers changes no result.
 _ROWS_PER_PIECE = 125_000
-_ROWS_PER_COSTLY_PIECE = 15_000
+_ROWS_PER_COSTLY_PIECE = 4_000
 
 
 def score(
@@ -93,7 +93,7 @@ def _scored(
     waiting: deque[pl.DataFrame] = deque()
 
     def inputs() -> Iterator[pl.DataFrame]:
-        for piece in _pieces(batches, _ROWS_PER_COSTLY_PIECE if model.costly else _ROWS_PER_PIECE, options):
+        for piece in _pieces(batches, model, options):
             waiting.append(piece)
             yield piece.select(
                 column for column in piece.columns if column in SCHEMA or column == PUNCTUATION
@@ -133,12 +133,20 @@ def _score_piece(
     return scores, {**remarks, f"of these recordings were in its training data, and so {outcome}": len(seen)}
 
 
-def _pieces(batches: Iterable[pl.DataFrame], rows: int, options: ScoreOptions) -> Iterator[pl.DataFrame]:
-    """Regroup into tables of about `rows` rows, cut only where no model looks across."""
+def _pieces(batches: Iterable[pl.DataFrame], model: Model, options: ScoreOptions) -> Iterator[pl.DataFrame]:
+    """Regroup into tables of about equal size, cut only where the model does not look across."""
+    rows = _ROWS_PER_PIECE
+    if model.costly:
+        # Small pieces keep all cores busy to the end; a model with its own threads gains from large ones.
+        rows = _ROWS_PER_COSTLY_PIECE * (4 if model.threaded else 1)
     held: pl.DataFrame | None = None
     for batch in batches:
         held = batch if held is None else pl.concat([held, batch], rechunk=False)
-        splits = "sentence" if options.context == "sentence" and not is_timed(held) else "recording"
+        splits = (
+            "sentence"
+            if model.by_sentence or (options.context == "sentence" and not is_timed(held))
+            else "recording"
+        )
         ends = held[splits].rle().struct.field("len").cum_sum().to_numpy()
         first = 0
         while (place := np.searchsorted(ends, first + rows)) < len(ends) - 1:

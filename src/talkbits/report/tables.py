@@ -18,6 +18,8 @@ _LATEX = {
     "|": r"\textbar{}",
     "−": "$-$",
     "–": "--",
+    "χ": r"$\chi$",
+    "²": "$^2$",
     # After a line break, LaTeX would take these as part of the command.
     "[": "{[}",
     "*": "{*}",

@@ -75,7 +75,9 @@ def select_rows(
         "Function words": kind == "function",
     }
     if response == "duration":
-        reasons["No times, or a duration of zero or less"] = pl.col("duration").is_null()
+        reasons["No times, or a duration of zero or less"] = ~has_score("duration") | (
+            pl.col("duration") <= 0
+        )
         reasons[f"Longer than {settings.longest_duration:g} s"] = (
             pl.col("duration") > settings.longest_duration
         )

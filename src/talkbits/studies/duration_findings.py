@@ -1,13 +1,12 @@
 """The duration study in plain sentences, each computed from its results and settings."""
 
 from talkbits.studies.durations import DurationStudy
-from talkbits.studies.effects import DEFAULT, OVER_NGRAM, ROBUSTNESS, Effect, Estimate
+from talkbits.studies.effects import DEFAULT, FEW_SPEAKERS, OVER_NGRAM, ROBUSTNESS, Effect, Estimate
 from talkbits.studies.measures import BACKGROUND_NGRAM, NGRAM, Measure
 from talkbits.studies.regression import AS_SPECIFIED
 from talkbits.wording import counted, listed, number, p_value, percent
 
 _LOW_COVERAGE = 0.8
-_FEW_SPEAKERS = 6
 _AMPLE_ROWS = 10_000
 
 
@@ -22,7 +21,7 @@ def duration_findings(study: DurationStudy, *, hidden_pauses: bool = False) -> l
     ]
     if (speakers := study.data.table["speaker"].n_unique()) == 1:
         findings.append("With one speaker, these results hold for that speaker only.")
-    elif speakers < _FEW_SPEAKERS:
+    elif speakers < FEW_SPEAKERS:
         findings.append(
             f"The tests ask about speakers in general, and with {speakers} they can show only a large effect."
         )
@@ -110,8 +109,9 @@ def _stability(estimate: Estimate, effects: list[Effect]) -> list[str]:
         )
         return [f"The sign is not stable: it reverses under {which}."]
     if len(others) > 1 and estimate.is_significant:
-        reliable = sum(other.is_significant for other in others.values())
-        return [f"The sign is the same in all {len(others)} specifications, and reliable in {reliable}."]
+        weak = [f"“{name}”" for name, other in others.items() if not other.is_significant]
+        but = f", but it is not reliable under {listed(weak) if len(weak) < 3 else f'{len(weak)} of them'}"
+        return [f"The sign is the same in all {len(others)} specifications{but * bool(weak)}."]
     return []
 
 

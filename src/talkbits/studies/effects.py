@@ -14,6 +14,7 @@ from talkbits.studies.measures import IN_DOMAIN, Measure
 from talkbits.studies.regression import FEWEST_ROWS, Regression, regress, scaled, terms_for
 
 SIGNIFICANCE = 0.05
+FEW_SPEAKERS = 8
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,7 @@ def _estimate(
 
 def _judged_over_speakers(term: Term, speakers: int) -> Term:
     """Among few speakers the slopes' variance is often estimated as 0, and Satterthwaite's df are then far too many."""
-    if not 1 < speakers <= term.df:
+    if not 1 < speakers < FEW_SPEAKERS or term.df < speakers:
         return term
     return replace(term, df=speakers - 1, p=2 * float(stdtr(speakers - 1, -abs(term.t))))
 

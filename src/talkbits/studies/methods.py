@@ -5,7 +5,7 @@ from typing import Any
 
 from talkbits.folds import Folds
 from talkbits.studies.durations import DurationStudy
-from talkbits.studies.effects import DEFAULT, OVER_NGRAM
+from talkbits.studies.effects import DEFAULT, FEW_SPEAKERS, OVER_NGRAM
 from talkbits.studies.provenance import Provenance
 from talkbits.wording import listed
 
@@ -84,10 +84,11 @@ def _regression_sentences(study: DurationStudy) -> list[str]:
         sentences.append(
             f"In {len(simplified)} of {len(main)} models the random effects were simplified ({'; '.join(changes)})."
         )
+    capped = " (at most one fewer than the speakers)" * (1 < table["speaker"].n_unique() < FEW_SPEAKERS)
     return [
         *sentences,
         "Each surprisal but an n-gram's own was also tested with the matching n-gram as a further control, "
         "and with the random slopes on the part of it that the n-gram does not predict.",
-        "P-values and 95% intervals use Satterthwaite's degrees of freedom, at most one fewer than the speakers, "
+        f"P-values and 95% intervals use Satterthwaite's degrees of freedom{capped}, "
         "and are not corrected for multiple tests.",
     ]

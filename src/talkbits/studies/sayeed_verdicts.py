@@ -211,7 +211,7 @@ def _comparisons(fits: SayeedFits) -> pl.DataFrame:
 def sayeed_findings(claims: pl.DataFrame) -> list[str]:
     """A count of the verdicts, and then each claim that failed."""
     counts = [(claims["verdict"] == verdict).sum() for verdict in (REPLICATES, DOES_NOT, NOT_TESTABLE)]
-    overall = "Of the paper's {} claims, {} replicate here, {} do not, and {} are not testable.".format(
+    overall = "Of the paper's {} claims: {} replicated, {} not replicated, {} not testable.".format(
         claims.height, *counts
     )
     failed = claims.filter(verdict=DOES_NOT).iter_rows()

@@ -34,6 +34,7 @@ class SyntaxModel(TrainedModel):
     kind: ClassVar[str] = "syntax"
     columns: ClassVar[tuple[str, ...]] = (_TOTAL, _STRUCTURAL, _LEXICAL)
     costly: ClassVar[bool] = True
+    by_sentence: ClassVar[bool] = True
 
     settings: SyntaxSettings
     symbols: Symbols
