@@ -24,7 +24,9 @@ _AGREEMENT_SECONDS = 60
 
 
 def ours(samples: Floats, rate: int) -> tuple[Floats, Floats]:
-    (track,) = track_blocks([samples.astype(np.float32)[:, None]], rate, 1)
+    # In blocks, as the decoder hands them over.
+    blocks = np.array_split(samples[:, None], len(samples) // 2**19 + 1)
+    (track,) = track_blocks((block.astype(np.float32) for block in blocks), rate, 1)
     return np.arange(len(track.f0)) / FRAMES_PER_SECOND, np.nan_to_num(track.f0).astype(float)
 
 

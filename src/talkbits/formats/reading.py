@@ -65,8 +65,10 @@ def read_corpus(corpus: Any, options: ReadOptions | None = None) -> Corpus:
         _point_out_removed_words(_removed_words(corpus))
         return Corpus(corpus, [], [])
     collection, files = _collect(corpus, options, Shelf(None))
-    (words,) = _built(collection, None)
-    return Corpus(words, files, collection.skipped)
+    # Built in parts, since building takes several times the memory of what it makes.
+    parts = list(_built(collection, BATCH_ROWS))
+    schema = _common_schema([part.schema for part in parts], collection)
+    return Corpus(pl.concat(_conformed(part, schema) for part in parts), files, collection.skipped)
 
 
 def read_batches(
@@ -93,13 +95,18 @@ def open_batches(
         shelf = Shelf(Path(built))
         for words in _built(collection, rows):
             shelf.add(words)
-        # The columns that building adds come last, and may be in some parts only.
-        schema = {name: dtype for own in shelf.schemas for name, dtype in own.items()}
-        for name in (PUNCTUATION, SOURCE_SENTENCE):
-            if name in schema and name not in _columns(collection):
-                schema[name] = schema.pop(name)
+        schema = _common_schema(shelf.schemas, collection)
         batches = (_conformed(words, schema) for words in shelf)
         yield BatchedCorpus(batches, files, collection.skipped)
+
+
+def _common_schema(schemas: list[pl.Schema], collection: Collection) -> dict[str, pl.DataType]:
+    """The columns that building adds come last, and may be in some parts only."""
+    schema = {name: dtype for own in schemas for name, dtype in own.items()}
+    for name in (PUNCTUATION, SOURCE_SENTENCE):
+        if name in schema and name not in _columns(collection):
+            schema[name] = schema.pop(name)
+    return schema
 
 
 def _is_frame(corpus: Any) -> bool:
@@ -173,7 +180,7 @@ def _conformed(frame: pl.DataFrame, schema: dict[str, pl.DataType]) -> pl.DataFr
     )
 
 
-def _built(collection: Collection, rows: int | None) -> Iterator[pl.DataFrame]:
+def _built(collection: Collection, rows: int) -> Iterator[pl.DataFrame]:
     options, columns = collection.options, _columns(collection)
     lexicon, owners = options.lexicon(), speaker_table(collection.strands, options)
     facts = [name for name in owners.columns if name not in (*STREAM, "channel")]
@@ -224,7 +231,7 @@ def _point_out_removed_words(count: int) -> None:
         )
 
 
-def _groups(collection: Collection, rows: int | None) -> Iterator[list[int]]:
+def _groups(collection: Collection, rows: int) -> Iterator[list[int]]:
     """The strands' indices, in lots that hold whole recordings in order."""
     strands = collection.strands
     in_order = sorted(range(len(strands)), key=lambda index: strands[index].recording or "")
@@ -235,7 +242,7 @@ def _groups(collection: Collection, rows: int | None) -> Iterator[list[int]]:
         is_text = all(strands[index].format is PLAIN for index in own)
         for part in [[index] for index in own] if is_text else [own]:
             size = sum(strands[index].rows for index in part)
-            if group and rows is not None and held + size > rows:
+            if group and held + size > rows:
                 yield group
                 group, held = [], 0
             group += part
