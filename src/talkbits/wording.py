@@ -3,6 +3,9 @@
 import math
 from collections.abc import Sequence
 
+SIGNIFICANCE = 0.05
+"""The p below which a sentence calls a result reliable."""
+
 
 def number(value: float | None, digits: int = 3, *, signed: bool = False) -> str:
     """Counts in full; other values to `digits` significant digits, but never rounded to tens."""

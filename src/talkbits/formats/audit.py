@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from talkbits.wording import counted
 from talkbits.words import as_words, is_lexical, starts_stream
 
 _EXAMPLES = 3
@@ -37,7 +38,7 @@ def audit(words: Any, *, with_audio: Collection[str] | None = None) -> list[Find
     if with_audio is not None:
         recordings = table["recording"].unique(maintain_order=True)
         silent = [recording for recording in recordings if recording not in with_audio]
-        sentence = f"No audio was found for {len(silent):,} of {_counted(len(recordings), 'recording')}."
+        sentence = f"No audio was found for {len(silent):,} of {counted(len(recordings), 'recording')}."
         findings.append(Finding("no_audio", len(silent), sentence, tuple(silent[:_EXAMPLES])))
     return [finding for finding in findings if finding.count]
 
@@ -73,14 +74,12 @@ def _faulty_times(words: pl.DataFrame) -> Iterator[Finding]:
     shown = words.select("recording", "speaker", "start", "end", "duration", "word")
     for name, (is_faulty, description) in faults.items():
         found = shown.filter(is_faulty)
-        yield Finding(
-            name, found.height, f"{_counted(found.height, 'word')} {description}.", _examples(found)
-        )
+        yield Finding(name, found.height, f"{counted(found.height, 'word')} {description}.", _examples(found))
     if pauses_are_hidden(words):
         long = shown.filter(duration > _LONG_WORD)
         sentence = (
             "Pauses inside sentences are not marked, so a word's duration includes any pause after it "
-            f"({_counted(long.height, 'word')} over {_LONG_WORD:g} s)."
+            f"({counted(long.height, 'word')} over {_LONG_WORD:g} s)."
         )
         yield Finding("hidden_pauses", words["duration"].count(), sentence, _examples(long))
 
@@ -102,7 +101,7 @@ def _unknown_words(words: pl.DataFrame) -> Iterator[Finding]:
             commonest = tokens.value_counts().sort(["count", "token"], descending=[True, False])["token"]
             share = tokens.len() / max(1, lexical.sum())
             sentence = (
-                f"{_counted(tokens.len(), 'word')} ({share:.1%} of content and function words) unknown to the "
+                f"{counted(tokens.len(), 'word')} ({share:.1%} of content and function words) unknown to the "
                 f"model of {column.name}, and so without a score."
             )
             yield Finding("unknown_words", tokens.len(), sentence, tuple(commonest.head(_EXAMPLES)))
@@ -132,17 +131,13 @@ def _repeated_recordings(words: pl.DataFrame) -> Iterator[Finding]:
     )
     count = pairs["recording"].n_unique()
     sentence = (
-        f"{_counted(count, 'recording')} repeating another under a new name. Remove the copies, or a model may "
+        f"{counted(count, 'recording')} repeating another under a new name. Remove the copies, or a model may "
         "be tested on words that it was trained on."
     )
     examples = (
         f"{copy} repeats {first}" for first, copy in pairs.select("first", "recording").head(_EXAMPLES).rows()
     )
     yield Finding("repeated_recording", count, sentence, tuple(examples))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _examples(words: pl.DataFrame) -> tuple[str, ...]:

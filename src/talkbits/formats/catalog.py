@@ -84,11 +84,6 @@ def format_of(source: Source, options: ReadOptions) -> Format | None:
     )
 
 
-def is_transcript(source: Source, options: ReadOptions) -> bool:
-    """Whether a file is in one of the formats, and not running text. Only its beginning is read."""
-    return source.filename.lower().endswith(_ENDINGS) and format_of(source, options) is not PLAIN
-
-
 def _is_among_results(source: Source) -> bool:
     """Whether a table lies where a study puts its own, some of which have a column of words."""
     folder = source.path.parent

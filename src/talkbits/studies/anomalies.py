@@ -19,11 +19,10 @@ from talkbits.studies.anomaly_gains import ALL_ACOUSTIC, Clusters, Estimate, fal
 from talkbits.studies.anomaly_scores import HeldOutScores, held_out_scores, lowest_ratios
 from talkbits.studies.anomaly_settings import AnomalySettings
 from talkbits.tables import table_digest
-from talkbits.wording import counted, number, p_value, percent
+from talkbits.wording import SIGNIFICANCE, counted, number, p_value, percent
 
 FEWEST_RECORDINGS = 5
 _FEWEST_WORDS = 200
-_SIGNIFICANCE = 0.05
 # Leaning a little towards a second network gains about 0.1% even if its features are shuffled.
 _LEAST_CLEAR_FALL = 0.003
 
@@ -113,7 +112,7 @@ class AnomalyStudy:
         if self.trend is None:
             return "They are too few to show a trend over the course of a recording."
         change = f"{number(self.trend.value, 2, signed=True)} per 1,000 words, p {p_value(self.trend.p)}"
-        if not self.trend.p < _SIGNIFICANCE:
+        if not self.trend.p < SIGNIFICANCE:
             return f"Their rate shows no clear trend from the start of a recording to its end ({change})."
         direction = "rises" if self.trend.value > 0 else "falls"
         return f"Their rate {direction} from the start of a recording to its end ({change})."

@@ -12,8 +12,8 @@ from talkbits.stats.model import Term
 from talkbits.studies.duration_data import BACKWARD_CONTROLS, StudyData
 from talkbits.studies.measures import IN_DOMAIN, Measure
 from talkbits.studies.regression import FEWEST_ROWS, Regression, regress, scaled, terms_for
+from talkbits.wording import SIGNIFICANCE
 
-SIGNIFICANCE = 0.05
 FEW_SPEAKERS = 8
 
 

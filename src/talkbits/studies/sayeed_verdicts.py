@@ -7,10 +7,9 @@ import polars as pl
 from talkbits.stats.comparison import likelihood_ratio
 from talkbits.stats.model import FittedModel, Term
 from talkbits.studies import sayeed_published as paper
-from talkbits.studies.effects import SIGNIFICANCE
 from talkbits.studies.measures import BACKGROUND_NGRAM, NGRAM, has_score
 from talkbits.studies.sayeed import SayeedFits
-from talkbits.wording import number, p_value
+from talkbits.wording import SIGNIFICANCE, number, p_value
 
 REPLICATES, DOES_NOT, NOT_TESTABLE = "replicates", "does not replicate", "not testable"
 _UNDECIDED = "The interval holds both 0 and the paper's effect."

@@ -8,11 +8,11 @@ from talkbits.features.prosodic_context import WARD_FEATURES
 from talkbits.studies.anomaly_gains import falls_table
 from talkbits.studies.sayeed_verdicts import DOES_NOT, NOT_TESTABLE, REPLICATES
 from talkbits.studies.ward import ANOMALIES, SETTINGS, TEST_WORDS, TRAINING_WORDS, WardReplication
-from talkbits.wording import listed, number, p_value, percent
+from talkbits.wording import SIGNIFICANCE, listed, number, p_value, percent
 
 _FALL, _IMPROVED = 0.046, 0.65
 _LATE_SECONDS = (200, 300)
-_LEAST_EXPECTED, _SIGNIFICANCE = 5, 0.05
+_LEAST_EXPECTED = 5
 
 
 def ward_tables(study: WardReplication, starts: pl.Series) -> dict[str, pl.DataFrame]:
@@ -135,4 +135,4 @@ def _late_in_dialogue(anomaly: pl.Series, starts: pl.Series) -> tuple[str, str]:
         )
     p = float(chdtrc(1, (late - total * share) ** 2 / (total * share * (1 - share))))
     ours = f"{percent(late / total, 0)} of anomalies, {percent(share, 0)} of words, p {p_value(p)}"
-    return ours, REPLICATES if late > total * share and p < _SIGNIFICANCE else DOES_NOT
+    return ours, REPLICATES if late > total * share and p < SIGNIFICANCE else DOES_NOT
